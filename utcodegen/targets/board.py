@@ -1,4 +1,4 @@
-"""What is known of a core, and of a board."""
+"""What is known of a board."""
 
 import tomllib
 from collections.abc import Mapping
@@ -8,35 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from utcodegen.assets import BOARDS
+from utcodegen.targets.core import Core, core_from
 
 _BARE_MEMORY_BYTES = 4 * 2**20
-
-
-@dataclass(frozen=True)
-class Counter:
-    """A free-running timer of the QEMU machine."""
-
-    address: int = 0x4002_8018
-    hertz: int = 25_000_000
-
-
-@dataclass(frozen=True)
-class Core:
-    name: str
-    features: frozenset[str]
-    timing: str | None
-    gcc_flags: tuple[str, ...]
-    zig_flags: tuple[str, ...]
-    unicorn_model: str | None
-    qemu_machine: str
-    boot_address: int  # where that machine looks for its first vector table
-    counter: Counter
-
-    def without_fpu(self) -> "Core":
-        *_, target, cpu = self.zig_flags
-        gcc = (self.gcc_flags[0], "-mfloat-abi=soft")
-        zig = ("-target", target.removesuffix("hf"), cpu.partition("+")[0] + "+soft_float")
-        return replace(self, gcc_flags=gcc, zig_flags=zig)
 
 
 @dataclass(frozen=True)
@@ -132,15 +106,4 @@ def bare_cores() -> dict[str, Board]:
 def _bare_core(name: str, facts: dict[str, Any]) -> Board:
     flash = Region(facts.get("flash", 0), _BARE_MEMORY_BYTES)
     ram = Region(facts.get("ram", 0x2000_0000), _BARE_MEMORY_BYTES)
-    core = Core(
-        name,
-        frozenset(facts["features"]),
-        facts.get("timing"),
-        tuple(facts["gcc"].split()),
-        tuple(facts["zig"].split()),
-        facts.get("unicorn"),
-        facts["qemu"],
-        facts.get("boot", flash.start),
-        Counter(**facts.get("counter", {})),
-    )
-    return Board(name, "A bare core", core, flash, ram)
+    return Board(name, "A bare core", core_from(name, facts), flash, ram)

@@ -10,7 +10,8 @@ from typing import Any
 
 from utcodegen.assets import BOARDS
 from utcodegen.errors import InputError
-from utcodegen.targets.board import Bank, Board, Chip, Core, PlatformIO, Region, Upload, bare_cores
+from utcodegen.targets.board import Bank, Board, Chip, PlatformIO, Region, Upload, bare_cores
+from utcodegen.targets.core import Core
 from utcodegen.targets.fields import Fields
 from utcodegen.text import printable
 
