@@ -5,9 +5,10 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from utcodegen.errors import Error, InputError, ToolError
 
@@ -54,6 +55,7 @@ def is_writable(path: Path) -> bool:
 
 
 def require_savable(target: Path, sources: Iterable[Path]) -> None:
+    """`sources` are the files that the command reads. Not even --force overwrites those."""
     if target.is_dir() or not target.parent.is_dir():
         raise InputError(f"cannot save to {target}; name a file in a folder that exists")
     if target.exists() and any(source.exists() and target.samefile(source) for source in sources):
@@ -62,21 +64,38 @@ def require_savable(target: Path, sources: Iterable[Path]) -> None:
         raise InputError(f"cannot save to {target}, which is read-only; choose another place")
 
 
+def require_replaceable(target: Path, is_ours: Callable[[Path], bool], force: bool) -> None:
+    """Refuses to overwrite someone else's file. An empty one, as from `mktemp`, loses nothing."""
+    with writing_to(target):
+        holds_data = target.is_block_device() or (target.is_file() and target.stat().st_size)
+        if holds_data and not (force or (target.is_file() and is_ours(target))):
+            raise InputError(
+                f"{target} exists, and utcodegen did not write it; "
+                "choose another name, or add --force to replace it"
+            )
+
+
 def save(target: Path, content: bytes) -> None:
+    with saving(target) as file:
+        file.write(content)
+
+
+@contextmanager
+def saving(target: Path) -> Iterator[IO[bytes]]:
+    """Gives a file that takes the target's place once the block has ended without an error."""
     with writing_to(target):
         if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
-            target.write_bytes(content)
-        else:
-            _replace(Path(os.path.realpath(target)), content)
-
-
-def _replace(target: Path, content: bytes) -> None:
-    # Not from `tempfile`, whose files only their owner may read.
-    staged = target.with_name(f".utcodegen-{secrets.token_hex(4)}")
-    try:
-        staged.write_bytes(content)
-        with suppress(OSError):
-            shutil.copymode(target, staged)
-        staged.replace(target)
-    finally:
-        staged.unlink(missing_ok=True)
+            with target.open("wb") as file:
+                yield file
+            return
+        target = Path(os.path.realpath(target))
+        # Not from `tempfile`, whose files only their owner may read.
+        staged = target.with_name(f".utcodegen-{secrets.token_hex(4)}")
+        try:
+            with staged.open("wb") as file:
+                yield file
+            with suppress(OSError):
+                shutil.copymode(target, staged)
+            staged.replace(target)
+        finally:
+            staged.unlink(missing_ok=True)

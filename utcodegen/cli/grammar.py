@@ -135,6 +135,10 @@ def _add_options(commands: dict[str, Parser]) -> None:
     add_model(commands["boards"], "--fits")
     add_model(commands["inspect"])
     add_quantize_options(commands["quantize"])
+    for name in "build", "run", "quantize", "example":
+        commands[name].add_argument(
+            "--force", action="store_true", help="replace files that utcodegen did not write"
+        )
     commands["example"].add_argument(
         "folder", type=Path, nargs="?", default="digits", metavar="DIR", help="default: digits"
     )

@@ -1,4 +1,4 @@
-"""Writes a build's files all or not at all, and never over a file that is the user's.
+"""Writes a build's files all or not at all, and never over the user's files unless forced.
 
 New files wait in a staging folder. Then the old ones move out, the new ones move in, and the new
 manifest moves last. So the folder never holds files of two builds, and as long as that manifest is
@@ -24,8 +24,9 @@ _WAIT_SECONDS = 60
 
 
 class OutputFolder:
-    def __init__(self, root: Path) -> None:
-        self.root, self._staging = root, root / _STAGING
+    def __init__(self, root: Path, force: bool = False) -> None:
+        """`force` replaces the user's plain files where they are in the way of generated ones."""
+        self.root, self._staging, self._force = root, root / _STAGING, force
         self._journal = self._staging / MANIFEST
         self._written: dict[str, str] = {}
 
@@ -53,17 +54,22 @@ class OutputFolder:
     def require_writable(self, names: Iterable[str]) -> None:
         for name in names:
             path = self.root / name
-            if name in self._written and path.is_file() and not self._is_ours(name):
-                raise InputError(
-                    f"{path} has changed since utcodegen wrote it; move or delete it to get a new "
-                    "one, or choose another folder with --out"
-                )
             blocked = [place for place in path.parents if place.exists() and not place.is_dir()]
             blocked += (self.root / way for way in Path(name).parents[::-1] if self._is_linked(way))
-            if blocked or self.is_users(name):
+            if blocked or self._is_linked(name) or (path.exists() and not path.is_file()):
                 raise InputError(
                     f"{[*blocked, path][0]} is in the way, and utcodegen did not write it; "
                     "move it, or choose another folder with --out"
+                )
+            if self.is_users(name) and not self._force:
+                reason = (
+                    "has changed since utcodegen wrote it"
+                    if name in self._written
+                    else "is in the way, and utcodegen did not write it"
+                )
+                raise InputError(
+                    f"{path} {reason}; move it, choose another folder with --out, "
+                    "or add --force to replace it"
                 )
 
     def publish(self, files: Mapping[str, bytes], editable: Collection[str]) -> None:
@@ -94,6 +100,8 @@ class OutputFolder:
             if name not in same:
                 self._move_out(name, "old")
         for name in incoming:
+            if self._force and (self.root / name).is_file():
+                self._move_out(name, "old")
             self._move_in(name, "new")
         self._journal.replace(self.root / MANIFEST)
 
@@ -103,10 +111,13 @@ class OutputFolder:
             raise InputError(f"{self._staging} is a link, and utcodegen did not make it; move it")
         if self._journal.exists():
             earlier = read_manifest(self.root / MANIFEST)
-            for name, wanted in read_manifest(self._journal).items() - earlier.items():
-                if not self._staged("new", name).exists() and self._holds(name, wanted):
+            planned = read_manifest(self._journal)
+            for name, wanted in planned.items():
+                is_incoming = earlier.get(name) != wanted or self._staged("old", name).exists()
+                has_moved_in = is_incoming and not self._staged("new", name).exists()
+                if has_moved_in and self._holds(name, wanted):
                     self._move_out(name, "new")
-            for name in earlier:
+            for name in earlier | planned:
                 is_free = not ((self.root / name).exists() or self._is_linked(name))
                 if is_free and self._staged("old", name).exists():
                     self._move_in(name, "old")

@@ -15,9 +15,12 @@ def main(arguments: Namespace) -> int:
     sources = [path for path in sorted((EXAMPLES / "digits").iterdir()) if path.is_file()]
     for source in sources:
         target = folder / source.name
-        is_copy = target.is_file() and target.read_bytes() == source.read_bytes()
-        if target.is_symlink() or (target.exists() and not is_copy):
+        if target.is_symlink() or (target.exists() and not target.is_file()):
             raise InputError(f"{target} already exists; name another folder")
+        if target.exists() and not arguments.force and target.read_bytes() != source.read_bytes():
+            raise InputError(
+                f"{target} already exists; name another folder, or add --force to replace it"
+            )
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
     for source in sources:
