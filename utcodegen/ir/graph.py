@@ -90,6 +90,8 @@ class Node:
     inputs: tuple[Value, ...]
     outputs: tuple[Value, ...]
     origin: Origin
+    # The file's own count of MACs, where a front end has made the layer larger or has repeated it.
+    file_macs: int | None = None
 
     @cached_property
     def input_types(self) -> Types:
@@ -113,6 +115,9 @@ class Node:
         return None if real else self.op.requant(self.input_types, self.output_types)
 
     def macs(self) -> int:
+        """The multiply-accumulates that the file asks for. `work` has those that are done."""
+        if self.file_macs is not None:
+            return self.file_macs
         return self.op.macs(self.input_types, self.output_types)
 
 

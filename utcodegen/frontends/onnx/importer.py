@@ -96,6 +96,7 @@ class _Importer:
         grids = self._context.grids
         with limits.counting(*limits.READING):  # it builds every node again
             graph = fold_activations(use_integers(fold_affine(graph, grids), grids))
+        graph = _with_file_macs(graph, self._context.file_macs)
         verify_graph(graph)
         return Imported(graph, (), _ADVICE)
 
@@ -159,6 +160,16 @@ class _Importer:
         with suppress(*ONNX_ERRORS):
             graph = onnx.shape_inference.infer_shapes(self._model).graph
         return {info.name: info.type for info in (*graph.value_info, *graph.output)}
+
+
+def _with_file_macs(graph: Graph, stated: Mapping[Origin, int]) -> Graph:
+    """A layer counts once, though it runs twice if its result is wanted at two scales."""
+    nodes, left = list(graph.nodes), dict(stated)
+    for place, node in enumerate(nodes):
+        if node.macs():
+            nodes[place] = replace(node, file_macs=left.get(node.origin))
+            left[node.origin] = 0
+    return replace(graph, nodes=tuple(nodes))
 
 
 def _kind(node: onnx.NodeProto) -> str:

@@ -52,6 +52,7 @@ class Context:
     folder: Path
     nodes: NodeList = field(default_factory=NodeList)
     grids: Grids = field(default_factory=dict)
+    file_macs: dict[Origin, int] = field(default_factory=dict)  # of layers widened with zeros
     results: dict[tuple[Op, tuple[Value, ...], TensorType], Value] = field(default_factory=dict)
 
 

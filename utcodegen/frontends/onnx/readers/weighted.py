@@ -74,6 +74,7 @@ def _conv_transpose(source: Operator) -> Placed:
     filters = _spread(source, windows.as_image(weights), source.option("group", 1), *dilations)
     op = TransposeConv2D(Activation.NONE, windows.window_of(slides), (size[-2], size[-1]))
     result = source.add(op, image, filters, _bias(source, filters.type.shape[0]))
+    source.context.file_macs[source.origin] = x.places.size // x.shape[1] * weights.places.size
     return windows.from_image(result, x.rank)
 
 
