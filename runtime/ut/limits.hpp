@@ -21,7 +21,7 @@ struct Limits<bool> {
 
 template <>
 struct Limits<float> {
-  static constexpr float highest = __FLT_MAX__, lowest = -highest;
+  static constexpr float highest = __builtin_inff(), lowest = -highest;
 };
 
 }  // namespace UT_RELEASE

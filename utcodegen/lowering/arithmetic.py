@@ -65,12 +65,9 @@ def _formula(op: Arithmetic) -> Functor:
 
 def _plain(op: Arithmetic, layer: Layer) -> Iterator[Call]:
     b, (out,), formula = layer.node.inputs[1], layer.node.output_types, _formula(op)
+    functor = formula
     if op.activation is not Activation.NONE:
         functor = formula.then(clamp(out, *op.limits(out)))
-    elif out.dtype == FLOAT32 and np.isfinite(op.limits(out)).all():
-        functor = formula.then(named("plain", "FINITE", cycles=4))
-    else:
-        functor = formula
     checked = isinstance(op, Div) and out.dtype != FLOAT32 and (b.data is None or not b.data.all())
     return binary_calls(layer, "arithmetic", functor, domain=formula.type if checked else None)
 

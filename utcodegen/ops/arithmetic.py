@@ -38,7 +38,7 @@ _BEYOND_ANY_CODE = 2**30
 @dataclass(frozen=True)
 class Arithmetic(Elementwise):
     activation: Activation = Activation.NONE
-    finite: bool = True  # TFLite lets no infinity through, even without an activation
+    finite: bool = True  # unused
 
     symmetric_int16: ClassVar[bool] = True
 
@@ -80,8 +80,7 @@ class Arithmetic(Elementwise):
         """Of a plain result."""
         low, high = self.activation.value
         if out.dtype == FLOAT32:
-            largest = float(np.finfo(FLOAT32).max) if self.finite else np.inf
-            return max(low, -largest), min(high, largest)
+            return low, high
         whole = np.iinfo(out.dtype)
         return int(max(low, whole.min)), int(min(high, whole.max))
 
@@ -129,9 +128,6 @@ class Sub(Aligned):
 class SquaredDifference(Aligned):
     def plain(self, a: Array, b: Array) -> Array:
         return np.asarray(np.square(a - b))
-
-    def limits(self, out: TensorType) -> tuple[float, float]:
-        return self.activation.value if out.dtype == FLOAT32 else super().limits(out)
 
     def fraction_bits(self, x: TensorType) -> int:
         return 0 if x.dtype == INT16 else 7

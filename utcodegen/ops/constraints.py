@@ -71,10 +71,12 @@ def require_same_coding(x: TensorType, out: TensorType) -> None:
 
 
 def limits(dtype: np.dtype[Any]) -> tuple[Any, Any]:
-    """The lowest and the highest finite value."""
+    """The lowest and the highest value, from which a maximum and a minimum start."""
     if dtype == BOOL:
         return False, True
-    info = np.finfo(dtype) if dtype == FLOAT32 else np.iinfo(dtype)
+    if dtype == FLOAT32:
+        return np.float32(-np.inf), np.float32(np.inf)
+    info = np.iinfo(dtype)
     return info.min, info.max
 
 

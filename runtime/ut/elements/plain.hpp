@@ -84,14 +84,6 @@ struct Clamp {
   }
 };
 
-// TFLite clamps a float to its finite range when there is no activation. This is the quicker way.
-struct Finite {
-  UT_INLINE float operator()(float value) const {
-    const uint32_t bits = math::bits_of(value);
-    return math::from_bits(bits << 1 == 0xff000000u ? bits - 1 : bits);
-  }
-};
-
 struct Division {
   template <class T>
   UT_INLINE static bool accepts(T divisor) {
