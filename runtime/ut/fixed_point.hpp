@@ -72,7 +72,8 @@ UT_INLINE int32_t rescale(int32_t value, int32_t multiplier, int shift) {
 // Where a layer's results land: the output's zero point, and the activation's clamp.
 template <class T>
 struct CodeRange {
-  T zero_point, low, high;
+  int16_t zero_point;  // which lies beyond the codes if it also takes a surplus off the bias
+  T low, high;
 
   UT_INLINE T code(int32_t scaled) const {
     const int32_t shifted = as_signed(as_unsigned(scaled) + as_unsigned(zero_point));

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -49,6 +49,9 @@ class Weighted(Op):
     activation: Activation
     # ONNX's arithmetic, not TFLite's: sums never wrap, and are rounded once with halves to even.
     rounds_to_even: bool = field(default=False, kw_only=True)
+    # Output steps that the bias holds too many, which come off after rounding. The ONNX front end
+    # uses them to keep the fraction of a bias, so `requant` may have a zero point up to +-255.
+    bias_surplus: int = field(default=0, kw_only=True)
 
     weights_rank: ClassVar[int]
     channel_axis: ClassVar[int]  # the axis of the weights that counts output channels
@@ -147,6 +150,7 @@ class Weighted(Op):
             f"it must be below 2^{_LARGEST_WIDE_SHIFT}",
         )
         if self.rounds_to_even:
+            requant = replace(requant, zero_point=requant.zero_point - self.bias_surplus)
             return EvenRequant.shortened(requant, _WIDE_BITS if bias.dtype == INT64 else 31)
         return SingleRequant.shortened(requant)
 

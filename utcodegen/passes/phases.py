@@ -71,7 +71,9 @@ def _split(op: TransposeConv2D, node: Node) -> Iterator[Node]:
     )
 
     result = resized(out, (batch, *steps, phases * bias.type.size))
-    conv = Conv2D(op.activation, window, rounds_to_even=op.rounds_to_even)
+    conv = Conv2D(
+        op.activation, window, rounds_to_even=op.rounds_to_even, bias_surplus=op.bias_surplus
+    )
     yield Node(conv, (x, *constants), (result,), node.origin)
 
     picked = positions((batch, *steps, *block, bias.type.size)).transpose(0, 1, 3, 2, 4, 5)
