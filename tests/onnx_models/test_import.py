@@ -219,3 +219,24 @@ def test_a_damaged_file_is_refused_or_runs(form, tmp_path):
                 model, [np.ones((1, *x.shape), x.dtype) for x in model.inputs], on="reference"
             )
     assert 40 < refused < 120
+
+
+@pytest.mark.parametrize("scale", [0.0, np.float32([0.1, 0, 0.1])])
+def test_zeros_may_be_quantized_with_a_scale_of_0(scale, tmp_path):
+    net = Builder()
+    terms = np.float32([[2, 0, -3]]) * (np.asarray(scale) > 0)
+    coding = scale, np.full(np.shape(scale), 5, np.int8)
+    net.output(
+        net.Add(net.input(1, 3), net.DequantizeLinear(net.QuantizeLinear(terms, *coding), *coding))
+    )
+    (x,) = net.samples(2)
+    (total,) = utcodegen.run(net.save(tmp_path / "m.onnx"), [x], on="reference")
+    np.testing.assert_allclose(total, x + terms, rtol=1e-6)
+
+
+def test_a_clip_at_the_largest_float_stops_an_infinity(tmp_path):
+    net, largest = Builder(), np.finfo(np.float32).max
+    net.output(net.Clip(net.input(3), -largest, largest))
+    x = np.float32([[-np.inf, 1, np.inf]])
+    (y,) = utcodegen.run(net.save(tmp_path / "m.onnx"), [x], on="reference")
+    assert y.tolist() == [[-largest, 1, largest]]

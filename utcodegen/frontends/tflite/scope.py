@@ -9,7 +9,7 @@ from utcodegen import limits
 from utcodegen.frontends.imported import Problem
 from utcodegen.frontends.nodes import NodeList
 from utcodegen.frontends.shapes import require_usable_shape
-from utcodegen.frontends.tflite import tensors
+from utcodegen.frontends.tflite import tensors, zeros
 from utcodegen.frontends.tflite.reading import Operator, Reader
 from utcodegen.frontends.tflite.records import ABSENT, ModelRecord, OperatorRecord
 from utcodegen.frontends.tflite.variables import Variables, assigned_resources, blank
@@ -122,6 +122,8 @@ class Scope:
         if declared.quantization in (None, value.type.quantization):
             return value
         result = Value(value.name, replace(value.type, quantization=declared.quantization))
+        if zeros.is_unscaled_zero(value):
+            return zeros.zeros_like(result.name, result.type)
         return self.nodes.add(Reshape(value.type.shape), (value,), (result,), origin)[0]
 
     def _origin(self, index: int, operator: OperatorRecord) -> Origin:
@@ -157,8 +159,11 @@ class Scope:
         inputs = tuple(None if i == ABSENT else self.value(i) for i in operator.inputs)
         fresh = set(written).difference(self.values)
         require(len(fresh) == len(written), "its output already has a value")
+        outputs = tuple(tensors.declared_type(self.record.tensors[tensor]) for tensor in written)
+        known = operator.name == "MUL" and zeros.zero_product(origin.name, inputs, outputs)
+        inputs = zeros.with_scaled_zeros(operator, inputs, outputs)
         source = Operator(self, index, operator, origin, inputs)
-        results = source.finish(reader.read(source))
+        results = known or source.finish(reader.read(source))
         require(len(results) == len(written), f"it has {len(written)} outputs, not {len(results)}")
         for tensor, value, declared in zip(written, results, source.outputs, strict=True):
             require(

@@ -54,8 +54,6 @@ def converted(source: Operator, x: Placed, dtype: np.dtype[Any]) -> Placed:
 
 
 def clamped(source: Operator, x: Placed, low: float, high: float) -> Placed:
-    largest = np.finfo(FLOAT32).max
-    low, high = -np.inf if low <= -largest else low, np.inf if high >= largest else high
     if x.dtype == FLOAT32 and (low, high) in [activation.value for activation in Activation]:
         return source.apply(Requantize(Activation((low, high))), x)
     x = source.apply(MAXIMUM, x, low) if low > -np.inf else x

@@ -47,15 +47,18 @@ def _coding(params: quant.Params, dtype: np.dtype[Any]) -> TensorType | None:
     return TensorType(dtype, (), Quantization(*pair))
 
 
+def _changed(params: quant.Params, scale: Array, zero_point: Array) -> quant.Params:
+    axis, size = params.axis, params.block_size
+    return quant.Params(
+        scale, zero_point, params.dtype, axis=axis, block_size=size, convention="onnx"
+    )
+
+
 def _by_element(params: quant.Params, shape: Shape) -> tuple[Array, Array]:
     """The scale and the zero point of each element."""
 
     def real(code: int, scale: Array, zero_point: Array) -> Array:
-        axis, size, codes = params.axis, params.block_size, np.full(shape, code)
-        coding = quant.Params(
-            scale, zero_point, params.dtype, axis=axis, block_size=size, convention="onnx"
-        )
-        return quant.dequantize(codes, coding)
+        return quant.dequantize(np.full(shape, code), _changed(params, scale, zero_point))
 
     ones, zeros = np.ones_like(params.scale), np.zeros_like(params.zero_point)
     return real(1, params.scale, zeros), -real(0, ones, params.zero_point)
@@ -81,6 +84,10 @@ def dequantized(source: Operator, x: Placed, params: quant.Params) -> Placed:
 
 def quantized(source: Operator, x: Placed, params: quant.Params) -> Placed:
     if x.data is not None:
+        if not params.scale.all() and not x.data[_by_element(params, x.shape)[0] == 0].any():
+            # Only zeros have a scale of 0, and any other scale gives them the zero point.
+            usable = np.where(params.scale == 0, 1, params.scale)
+            params = _changed(params, usable, params.zero_point)
         saturate = bool(source.option("saturate", 1))
         return source.constant(quant.quantize(x.data, params, saturate=saturate))
     require(params.bounds, f"only constants can be {params.dtype}")
