@@ -1,6 +1,6 @@
 """What is known of a core."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -23,16 +23,16 @@ class Core:
     qemu_machine: str
     boot_address: int  # where that machine looks for its first vector table
     counter: Counter
+    no_fpu: "Core | None"  # the same core built without its FPU, if it can have one
 
     def without_fpu(self) -> "Core":
-        *_, target, cpu = self.zig_flags
-        gcc = (self.gcc_flags[0], "-mfloat-abi=soft")
-        zig = ("-target", target.removesuffix("hf"), cpu.partition("+")[0] + "+soft_float")
-        return replace(self, gcc_flags=gcc, zig_flags=zig)
+        return self.no_fpu or self
 
 
 def core_from(name: str, facts: dict[str, Any]) -> Core:
     """Reads one table of `boards/cores.toml`."""
+    others = dict(facts)
+    no_fpu = others.pop("no_fpu", None)
     return Core(
         name,
         frozenset(facts["features"]),
@@ -43,4 +43,5 @@ def core_from(name: str, facts: dict[str, Any]) -> Core:
         facts["qemu"],
         facts.get("boot", facts.get("flash", 0)),
         Counter(**facts.get("counter", {})),
+        core_from(name, others | no_fpu) if no_fpu else None,
     )

@@ -14,12 +14,10 @@ _MOST_PIXELS = 5  # whose sums, with the operands and products of one step, fit 
 _LOOP_BYTES = 900  # of code, to stay within a 1 KiB flash cache
 _MOST_UNROLLED = 8
 _LOOP_CYCLES, _SOFT_MAC_CYCLES = 5, 100
-_FPU_FEATURES = frozenset({"dsp", "dual_issue_dsp"})
 
 
 def has_fpu(features: frozenset[str]) -> bool:
-    """Nearly every core with the DSP extension has one. The kernels are right either way."""
-    return not _FPU_FEATURES.isdisjoint(features)
+    return "fpu" in features
 
 
 @dataclass(frozen=True)
