@@ -19,6 +19,8 @@ from utcodegen.targets import bare_cores
 from utcodegen.toolchains.stack import UnboundedStackError, stack_bound
 from utcodegen.toolchains.workspace import sources_under
 
+ALLOW_SLOW = "-DUTCODEGEN_ALLOW_SLOW"
+
 
 @pytest.mark.parametrize(("compiler", "flags"), [("gcc", running.SANITIZE), ("clang", ["-O0"])])
 def test_two_releases_share_a_source_file(compiler, flags, tmp_path, monkeypatch):
@@ -79,7 +81,8 @@ def varied(tmp_path):
 @pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"])
 def test_results_hold_at_any_optimization(core, compiler, flags, varied):
     build = running.compiled(varied, board=core)
-    assert running.check_on_arm(build, compiler=compiler, flags=flags.split()).passed
+    flags = [*flags.split(), ALLOW_SLOW]  # which Clang needs at -O0
+    assert running.check_on_arm(build, compiler=compiler, flags=flags).passed
 
 
 @pytest.mark.parametrize(("core", "level"), [("cortex-m4", "-Og"), ("cortex-m55", "-O2")])
@@ -93,7 +96,7 @@ def test_results_hold_with_the_soft_float_abi(core, level, tmp_path):
     # Appending the flag would leave GCC with the hard-float libgcc.
     soft = replace(build.board.core, gcc_flags=(f"-mcpu={core}", "-mfloat-abi=soft"))
     build = replace(build, board=replace(build.board, core=soft))
-    assert running.check_on_arm(build, flags=[level]).mismatch is None
+    assert running.check_on_arm(build, flags=[level, ALLOW_SLOW]).mismatch is None
 
 
 def test_gcc_has_no_remark_on_64_bit_tensors(tmp_path):
@@ -118,7 +121,7 @@ def test_every_core_runs_in_qemu(core, varied):
 def test_a_library_stays_right_on_a_lesser_core(varied):
     build = running.compiled(varied, board="cortex-m4")
     lesser = replace(build, board=bare_cores()["cortex-m0"])
-    assert running.check_on_arm(lesser).passed
+    assert running.check_on_arm(lesser, flags=[ALLOW_SLOW]).passed
 
 
 def test_an_integer_model_needs_no_floats_heap_or_constructors(varied, tmp_path):

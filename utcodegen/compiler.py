@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from utcodegen.emit import Name, Placing, Project, emit_project
-from utcodegen.fitting import fit_to_board
+from utcodegen.fitting import fit_to_board, usable_features
 from utcodegen.ir import Graph
 from utcodegen.model import Model
 from utcodegen.options import Settings
@@ -42,5 +42,6 @@ def compile_model(model: Model, settings: Settings, name: Name) -> Compiled:
         settings.weights_section or board.weights_section,
         tuple(settings.ram_banks),
     )
-    project = emit_project(plan, board, name, model._path.name, placing)
+    features = usable_features(board, settings)
+    project = emit_project(plan, board, features, name, model._path.name, placing)
     return Compiled(model._graph, settings, board, plan, project)

@@ -95,9 +95,14 @@ def _refuse_the_hopeless(graph: Graph, board: Board, settings: Settings, banked:
         )
 
 
+def usable_features(board: Board, settings: Settings) -> frozenset[str]:
+    """The features of the core that kernels may be chosen for."""
+    return board.core.features if settings.kernels == "tuned" else frozenset()
+
+
 def _search(graph: Graph, board: Board, settings: Settings, banks: tuple[int, ...]) -> Plan:
     """Fusion costs time and frugal kernels cost more, so each is tried only when needed."""
-    features = board.core.features if settings.kernels == "tuned" else frozenset()
+    features = usable_features(board, settings)
 
     def program(objective: str) -> Program:
         lowered = _lowered(graph, features, objective, objective == "ram" or settings.stream_input)

@@ -14,8 +14,9 @@
 #define UT_SECTION(name)
 #endif
 
-// The members of a Spec. Clang would warn of those that only the assembly reads.
-#define UT_CONSTANTS __attribute__((unused)) static constexpr int
+// The members of a Spec. Clang would warn of those that only the assembly reads. They are
+// not constexpr, because from C++17 that defines them, and at -O0 GCC then stores each in flash.
+#define UT_CONSTANTS __attribute__((unused)) static const int
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the kernels are little-endian");
 

@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from utcodegen.assets import TEMPLATES
+from utcodegen.emit.core_needs import core_needs
 from utcodegen.emit.literals import array_body, comment_text, float_literal, tensor_type
 from utcodegen.emit.names import Name
 from utcodegen.emit.network import Network
@@ -32,9 +33,17 @@ _UTENSOR_TYPES = {
 }
 
 # No kernel includes these. The last is for applications.
-_ALWAYS_SHIPPED = "ut/gcc_faults.hpp", "ut/binding.hpp", "ut/min_max.hpp"
+_ALWAYS_SHIPPED = "ut/optimization.hpp", "ut/gcc_faults.hpp", "ut/binding.hpp", "ut/min_max.hpp"
 _CLOSED_TO_BUFFERS = r"\.(text|rodata|vectors|boot|init_array|ARM)(\..*)?"
 _CLOSED_TO_WEIGHTS = r"\.(bss|vectors|boot|init_array|ARM)(\..*)?|\.data|COMMON"
+# What the library's build files add to the user's flags. The report's figures are for these.
+_COMPILE_FLAGS = (
+    "-O2",
+    "-fno-exceptions",
+    "-fno-fast-math",
+    "-ffunction-sections",
+    "-fdata-sections",
+)
 _LEAST_POOL, _POOLED_OVERHEAD = 8192, 256
 
 
@@ -140,7 +149,10 @@ def _pool_bytes(plan: Plan) -> int:
     return max(sum(4 * port.value.type.size + _POOLED_OVERHEAD for port in ports), _LEAST_POOL)
 
 
-def emit_project(plan: Plan, board: Board, name: Name, file_name: str, placing: Placing) -> Project:
+def emit_project(
+    plan: Plan, board: Board, features: frozenset[str], name: Name, file_name: str, placing: Placing
+) -> Project:
+    """`features` are those of the core that the plan's kernels were chosen for."""
     network, symbol = Network(plan, name), name.symbol
     if any(path.startswith(f"custom/{name.cls}.") for path in network.users_headers):
         raise InputError(f"a custom kernel is called {name.cls} too; give the model another --name")
@@ -160,6 +172,8 @@ def emit_project(plan: Plan, board: Board, name: Name, file_name: str, placing: 
         "name": name,
         "board": board,
         "network": network,
+        "compile_flags": _COMPILE_FLAGS,
+        "needs": core_needs(plan.program, features),
         "arena_bytes": plan.arena_bytes,
         "state_bytes": plan.program.state_bytes,
         "alignment": plan.program.alignment,
@@ -176,7 +190,7 @@ def emit_project(plan: Plan, board: Board, name: Name, file_name: str, placing: 
         file: render(file, context)
         for file in ("library.json", "library.properties", "CMakeLists.txt")
     }
-    for ending in (".h", ".hpp", "_weights.hpp", *endings):
+    for ending in (".h", ".hpp", "_flags.h", "_weights.hpp", *endings):
         library[f"src/{symbol}{ending}"] = render(f"model{ending}", context)
     headers = runtime_files(runtime, _pool_bytes(plan)) | network.users_headers
     headers[f"models/{symbol}/{symbol}.hpp"] = render("forward.hpp", context)

@@ -1,0 +1,41 @@
+"""What a library needs from the core in order to be as fast as its report says.
+
+`templates/model_flags.h.j2` turns each need into a check of the user's compiler flags.
+"""
+
+from dataclasses import dataclass
+
+from utcodegen.ir import FLOAT32
+from utcodegen.program import Call, Program
+
+# Floats in software take 15 to 30 times as long. Below this share of the estimated cycles, as
+# when only the scores are converted, a model hardly slows down without its FPU.
+_NOTABLE_FLOAT_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class CoreNeeds:
+    thumb2: bool  # with unaligned access to words
+    dsp: bool
+    helium: bool
+    fpu: bool
+    exact_floats: bool  # some layer computes in floats, which -ffast-math would change
+
+
+def core_needs(program: Program, features: frozenset[str]) -> CoreNeeds:
+    in_floats = [call for call in program.calls if _uses_floats(call)]
+    float_cycles = sum(call.cycles for call in in_floats)
+    all_cycles = sum(call.cycles for call in program.calls)
+    dsp = not features.isdisjoint({"dsp", "dual_issue_dsp"})
+    return CoreNeeds(
+        thumb2=dsp or "armv7m" in features,
+        dsp=dsp,
+        helium="mve" in features,
+        fpu="fpu" in features and float_cycles > _NOTABLE_FLOAT_SHARE * all_cycles,
+        exact_floats=bool(in_floats),
+    )
+
+
+def _uses_floats(call: Call) -> bool:
+    inner = (inner for part in call.parts for inner in part.calls)
+    return any(view.dtype == FLOAT32 for view in call.views) or any(map(_uses_floats, inner))
