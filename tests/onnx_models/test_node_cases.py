@@ -33,8 +33,6 @@ def supported_cases():
         case
         for case in cases
         if all(node.op_type in READERS for node in case.model.graph.node)
-        # These take a maximum over nothing but -inf, which here is the lowest finite float.
-        and not case.name.startswith("test_attention")
         and all(port.type.HasField("tensor_type") for port in case.model.graph.input)
     ]
 

@@ -5,23 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from utcodegen.fixed import INT32_MAX, Integers
 from utcodegen.ir import (
     FLOAT32,
     INT8,
     INT16,
-    INT32,
-    INT64,
     Array,
     Quantization,
     TensorType,
     Value,
-    require,
 )
-from utcodegen.ops.weighted import Weighted, accumulator_range
 
-_OFF_GRID = 2**-20  # relative, for a few roundings to float32
-_LARGEST_BIAS = 2**40
+OFF_GRID = 2**-20  # relative, for a few roundings to float32
 
 
 def _unscaled(
@@ -35,7 +29,7 @@ def _unscaled(
     scales = np.where(scales > 0, scales, grid.max(axis=others, keepdims=True))
     scales = np.where(scales > 0, scales, scales.max() or 1)
     steps = nearest(real.data / scales)
-    is_exact = np.isfinite(steps).all() and np.allclose(real.data / scales, steps, _OFF_GRID, 0)
+    is_exact = np.isfinite(steps).all() and np.allclose(real.data / scales, steps, OFF_GRID, 0)
     return (steps, scales.ravel().astype(FLOAT32)) if is_exact else None
 
 
@@ -69,21 +63,3 @@ def coded(
             kind = TensorType(dtype, real.type.shape, coding, packed_bits)
             return Value(real.name, kind, np.asarray(steps + zero_point).astype(dtype))
     return None
-
-
-def coded_bias(
-    op: Weighted,
-    x: TensorType,
-    weights: TensorType,
-    filters: Integers,
-    bias: Value,
-    out: TensorType,
-) -> Value:
-    """In steps of the sum, and as wide as the sums of those `filters` need."""
-    assert bias.data is not None
-    steps = np.rint(bias.data / (float(x.scale) * weights.scales.astype(np.float64)))
-    require((np.abs(steps) < _LARGEST_BIAS).all(), "the bias is too large")
-    sums = np.stack(accumulator_range(filters, steps.astype(INT64), x.zero_point, x.dtype))
-    kind = replace(bias.type, dtype=INT32 if np.abs(sums).max() <= INT32_MAX else INT64)
-    require(op.requant((x, weights, kind), (out,)).is_monotonic(sums).all(), "a sum could wrap")
-    return Value(bias.name, kind, steps.astype(kind.dtype))

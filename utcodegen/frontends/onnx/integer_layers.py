@@ -10,7 +10,8 @@ import numpy as np
 
 from utcodegen.fixed import Activation
 from utcodegen.frontends.nodes import NodeList
-from utcodegen.frontends.onnx.coded_weights import coded, coded_bias, narrowed
+from utcodegen.frontends.onnx.biases import coded_bias, with_coded_bias
+from utcodegen.frontends.onnx.coded_weights import coded, narrowed
 from utcodegen.frontends.onnx.reading import Grids
 from utcodegen.ir import (
     FLOAT32,
@@ -72,8 +73,8 @@ class Layer:
             x, weights, bias = operands
             if parts := narrowed(weights, self.grids.get(weights), op.channel_axis):
                 zeros = replace(bias, data=np.zeros(bias.type.shape, FLOAT32))
-                scaled = self.add(Mul(finite=False), self.add(op, x, parts[0], zeros), parts[1])
-                return self.add(Add(finite=False), scaled, bias)
+                scaled = self.add(Mul(), self.add(op, x, parts[0], zeros), parts[1])
+                return self.add(Add(), scaled, bias)
         return self.add(op, *operands)
 
     def in_integers(self) -> Value | None:
@@ -89,18 +90,15 @@ def _weighted(op: Weighted, layer: Layer) -> Value:
     real_x, real_weights, bias = layer.node.inputs
     x, op = layer.coded(real_x), replace(op, rounds_to_even=True)
     weights = layer.coded(real_weights, 4, 8, 16, axis=op.channel_axis)
-    assert weights.data is not None
-    filters = op.filters(weights.data) - weights.type.zero_point
-    return layer.add(
-        op, x, weights, coded_bias(op, x.type, weights.type, filters, bias, layer.like.type)
-    )
+    op, weights, bias = with_coded_bias(op, x.type, weights, bias, layer.like.type)
+    return layer.add(op, x, weights, bias)
 
 
 def _product(op: MatMul, layer: Layer) -> Value:
     x, weights = (layer.coded(value, 8) for value in layer.node.inputs[:2])
-    dense, bias = replace(op.dense, rounds_to_even=True), layer.node.inputs[2]
+    dense, zeros = replace(op.dense, rounds_to_even=True), np.zeros(weights.type.shape[-2])
     largest = np.full(weights.type.shape[-2:], 256**weights.type.dtype.itemsize)
-    bias = coded_bias(dense, x.type, weights.type, largest, bias, layer.like.type)
+    bias = coded_bias(dense, x.type, weights.type, largest, zeros, layer.like.type)
     return layer.add(MatMul(dense), x, weights, bias)
 
 

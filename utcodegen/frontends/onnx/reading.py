@@ -26,7 +26,6 @@ from utcodegen.ir import (
     Value,
     require,
 )
-from utcodegen.ops.arithmetic import Arithmetic
 from utcodegen.ops.indexing import Gather
 from utcodegen.ops.layout import Reshape
 from utcodegen.ops.strided import positions, regular_picking
@@ -163,7 +162,6 @@ class Operator:
 
     def apply(self, op: Op, *operands: Placed | float, kind: TensorType | None = None) -> Placed:
         """An elementwise operator, in the order that its largest operand is stored in."""
-        op = replace(op, finite=False) if isinstance(op, Arithmetic) else op
         dtype = next((x.dtype for x in operands if isinstance(x, Placed)), FLOAT32)
         tensors = [
             x if isinstance(x, Placed) else self.constant(np.array(x, dtype)) for x in operands
