@@ -77,7 +77,7 @@ def quantize(
     try:
         graph = quantizer.prepare(model._graph, recipe)
         samples = _checked_samples(calibration, graph)
-        export_model(graph)  # to refuse what cannot be written before the long part
+        export_model(quantizer.writable(graph))  # refuses what it must before the long part
         # Samples are often sorted, but a model with state needs them in sequence.
         measured = samples[:: 1 if graph.states else -(-len(samples) // _MOST_MEASURED)]
         measured = measured[:_MOST_MEASURED]
@@ -87,7 +87,7 @@ def quantize(
         fidelity = quantizer.measure(graph, conversion, found.relevant, feed("Measuring", measured))
     except RunError as error:
         raise InputError(f"the model has no result. {error}; check the samples") from None
-    records = export_model(conversion.graph)
+    records = export_model(quantizer.writable(conversion.graph))
     save(target, content := encode(records, _MARK))
     layers = tuple(_layers(conversion, fidelity))
     lossy = [

@@ -20,7 +20,7 @@ ISLANDS = {
     ("islands", "int8"): {"SIN", "RESHAPE", "EXP"},
     ("islands", "int16"): {"SIN", "RESHAPE", "EXP"},
     ("unet", "int16"): {"RESIZE_BILINEAR"},
-    ("mlp", "int16"): {"ELU", "L2_NORMALIZATION", "LOG_SOFTMAX", "REDUCE_MAX"},
+    ("mlp", "int16"): {"ELU", "LOG_SOFTMAX", "REDUCE_MAX"},
     ("attention", "int16"): {"GATHER"},
     ("fused_recurrent", "int16"): {"SVDF"},
 }

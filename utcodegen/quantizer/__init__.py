@@ -2,7 +2,7 @@
 
 from utcodegen.quantizer.balancing import balance_channels
 from utcodegen.quantizer.calibration import calibrate
-from utcodegen.quantizer.conversion import Conversion, convert
+from utcodegen.quantizer.conversion import Conversion, convert, writable
 from utcodegen.quantizer.fidelity import Fidelity, measure
 from utcodegen.quantizer.preparation import prepare
 from utcodegen.quantizer.recipe import Recipe
@@ -16,4 +16,5 @@ __all__ = [
     "convert",
     "measure",
     "prepare",
+    "writable",
 ]

@@ -16,7 +16,7 @@ from utcodegen.ops.conv import DepthwiseConv2D
 from utcodegen.ops.weighted import Weighted
 from utcodegen.quantizer.kernels import is_real
 from utcodegen.quantizer.recipe import Recipe
-from utcodegen.quantizer.substitutes import real_constant
+from utcodegen.quantizer.steps import real_constant
 from utcodegen.reference import run_graph
 
 _WEAKEST = 1 / 16  # of the strongest channel; one below that may just not have been excited

@@ -10,6 +10,7 @@ from utcodegen.errors import InputError
 from utcodegen.ir import Array, Graph, Node, Value
 from utcodegen.ops.softmax import Softmax
 from utcodegen.quantizer.kernels import computed_reals, float_islands
+from utcodegen.quantizer.norms.operator import Levels, Normalization
 from utcodegen.quantizer.ranges import MASKED, Ranges, possible, relevant
 from utcodegen.quantizer.recipe import Recipe
 from utcodegen.quantizer.statistics import LARGEST, Histogram, Moments, Peaks
@@ -27,11 +28,13 @@ class Calibration:
     relevant: Ranges  # clamping a tensor to this changed no result
     chosen: Ranges  # what the codes are to span
     moments: Mapping[Value, Moments]  # by the weights
+    levels: Mapping[Value, Levels]  # by the output of a normalization
 
 
 def calibrate(graph: Graph, feed: Feed, recipe: Recipe) -> Calibration:
     peaks: dict[Value, Peaks] = defaultdict(Peaks)
     moments: dict[Value, Moments] = {}
+    levels: dict[Value, Levels] = defaultdict(Levels)
     floors: dict[Node, float] = {}
     islands = float_islands(graph, recipe)
     for number, known in enumerate(run_graph(graph, feed("Calibrating"))):
@@ -43,6 +46,8 @@ def calibrate(graph: Graph, feed: Feed, recipe: Recipe) -> Calibration:
             x = known.get(node.inputs[0])
             if x is not None and node not in islands and np.isfinite(x).all():
                 observe(node, x, moments)
+                if isinstance(node.op, Normalization):
+                    levels[node.outputs[0]].add(node.op, x)
             if x is not None and isinstance(node.op, Softmax) and node.op.beta > 0:
                 tops = x.max(axis=-1)
                 floors[node] = float(tops.min(where=tops > MASKED, initial=floors.get(node, 0)))
@@ -52,7 +57,8 @@ def calibrate(graph: Graph, feed: Feed, recipe: Recipe) -> Calibration:
     ranges = relevant(graph, possible(graph, peaks, recipe), floors, islands, recipe)
     _require_finite(graph, ranges, islands)
     clips = recipe.method in ("percentile", "mse")
-    return Calibration(ranges, _clipped(graph, feed, ranges, recipe) if clips else ranges, moments)
+    chosen = _clipped(graph, feed, ranges, recipe) if clips else ranges
+    return Calibration(ranges, chosen, moments, levels)
 
 
 def _require_finite(graph: Graph, ranges: Ranges, islands: Mapping[Node, str]) -> None:

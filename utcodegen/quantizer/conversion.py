@@ -21,8 +21,11 @@ from utcodegen.quantizer.calibration import Calibration
 from utcodegen.quantizer.codings import Codings, choose_codings, coded_constant, recoded, spanning
 from utcodegen.quantizer.kernels import float_islands, is_real
 from utcodegen.quantizer.layers import integer_node
+from utcodegen.quantizer.norms.forms import can_be_short, float_form
+from utcodegen.quantizer.norms.operator import Normalization
 from utcodegen.quantizer.recipe import Recipe
 from utcodegen.quantizer.statistics import Range
+from utcodegen.quantizer.steps import inline_composites
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Conversion:
 
 
 def convert(graph: Graph, calibration: Calibration, recipe: Recipe) -> Conversion:
+    graph = replace(graph, nodes=tuple(_quickest(n, calibration, recipe) for n in graph.nodes))
     islands = float_islands(graph, recipe)
     while True:  # a node that turns out to stay float ties no scales together any more
         codings = choose_codings(graph, calibration.chosen, islands, recipe.activations)
@@ -45,6 +49,20 @@ def convert(graph: Graph, calibration: Calibration, recipe: Recipe) -> Conversio
                     islands[node] = str(error)
         if len(islands) == count:
             return Conversion(*_assemble(graph, forms, codings, recipe), islands)
+
+
+def writable(graph: Graph) -> Graph:
+    """With the quantizer's own operators replaced by their steps."""
+    return inline_composites(replace(graph, nodes=tuple(map(float_form, graph.nodes))))
+
+
+def _quickest(node: Node, calibration: Calibration, recipe: Recipe) -> Node:
+    """A normalization's form is chosen first, since the short one fixes the scale of its output."""
+    if not (isinstance(node.op, Normalization) and node.outputs[0] in calibration.levels):
+        return node
+    (x,), levels = node.inputs, calibration.levels[node.outputs[0]]
+    kind = replace(spanning(calibration.chosen[x], recipe.activations), shape=x.type.shape)
+    return replace(node, op=replace(node.op, short=can_be_short(node.op, kind, levels)))
 
 
 class _Wiring:

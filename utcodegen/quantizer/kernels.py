@@ -23,6 +23,7 @@ from utcodegen.ops.strided import Strided
 from utcodegen.ops.svdf import Svdf
 from utcodegen.ops.unary import Abs, LeakyRelu, Sampled, Unary
 from utcodegen.ops.weighted import Weighted
+from utcodegen.quantizer.norms.operator import Normalization
 from utcodegen.quantizer.recipe import Recipe
 
 _CURVES: dict[str, Op] = {
@@ -45,7 +46,7 @@ _MOVING = (
     Select,
 )
 _RESCALING = (
-    *(Weighted, MatMul, Lstm, Svdf, Softmax, L2Normalize, Sum, ExtremePosition),
+    *(Weighted, MatMul, Lstm, Svdf, Softmax, L2Normalize, Normalization, Sum, ExtremePosition),
     *(Add, Sub, Mul, SquaredDifference, Prelu, Requantize),
 )
 _ONLY_INT8 = Sampled, HardSwish, LogSoftmax, L2Normalize, Extreme, Gather, ResizeBilinear, Svdf
@@ -92,6 +93,8 @@ def fixed_coding(op: Op, dtype: np.dtype[Any]) -> Quantization | None:
             steps, zero_point = (128, 0) if tanh else (256, -128)
         case Softmax() | L2Normalize() as found:
             steps, zero_point = _FIXED_INT8[type(found)]
+        case Normalization(short=True, has_gain=False):
+            steps, zero_point = _FIXED_INT8[L2Normalize]
         case _:
             return None
     steps, zero_point = (steps, zero_point) if dtype == INT8 else (2**15, 0)

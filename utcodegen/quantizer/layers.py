@@ -11,13 +11,17 @@ from utcodegen.ops.arithmetic import Add, Mul, Prelu, Sub
 from utcodegen.ops.layout import Pad
 from utcodegen.ops.lstm import Lstm, Operands
 from utcodegen.ops.matmul import MatMul
+from utcodegen.ops.reduce import Sum
 from utcodegen.ops.svdf import Svdf
 from utcodegen.ops.weighted import Weighted, accumulator_range
 from utcodegen.quantizer.calibration import Calibration
 from utcodegen.quantizer.codings import coded_constant, recoded, spanning
 from utcodegen.quantizer.kernels import fixed_coding, integer_op, is_real, keeps_scale
+from utcodegen.quantizer.norms.forms import integer_form
+from utcodegen.quantizer.norms.operator import Normalization
 from utcodegen.quantizer.ranges import passed_on, range_of
 from utcodegen.quantizer.recipe import Recipe
+from utcodegen.quantizer.steps import Composite
 from utcodegen.quantizer.weights import bias_type, coded_bias, coded_filters, least_scale
 
 _OVERFLOW = "its scales could overflow the integer kernel"
@@ -65,6 +69,9 @@ def integer_node(
             require(low <= -127 and high >= 126, "the integer kernel cannot apply its activation")
             op, state = Svdf(rank, Activation.NONE), operand(-1)
             inputs = [x, *_svdf_constants(node, state.type), state]
+        case Normalization():
+            coded = replace(node, inputs=(x,), outputs=tuple(outputs))
+            op, inputs = integer_form(coded, calibration.levels[node.outputs[0]]).op, [x]
         case _:
             inputs = list(map(operand, range(len(node.inputs))))
             if isinstance(op, Pad):
@@ -106,7 +113,14 @@ def _svdf_constants(node: Node, state: TensorType) -> list[Value]:
 
 def _require_no_overflow(node: Node) -> None:
     op, x = node.op, node.inputs[0].type
-    if isinstance(op, Weighted) and x.dtype == INT8:
+    if isinstance(op, Composite):
+        for step in op.graph.nodes:
+            _require_no_overflow(step)
+    elif isinstance(op, Sum):
+        largest = op.count(x) * (np.iinfo(x.dtype).max + 1 + abs(x.zero_point))
+        left = max(op.scaling(x, node.outputs[0].type).shift.item(), 0)
+        require(largest << left <= 2**31, "its sum could overflow the integer kernel")
+    elif isinstance(op, Weighted) and x.dtype == INT8:
         weights, bias = (_data(value).astype(np.int64) for value in node.inputs[1:])
         sums = accumulator_range(op.filters(weights), bias, x.zero_point, x.dtype)
         require(op.requant(node.input_types, node.output_types).is_monotonic(sums).all(), _OVERFLOW)

@@ -25,13 +25,19 @@ from utcodegen.passes.moves import merge_copies, skip_reshapes
 from utcodegen.passes.rewriting import Replacement, Upstream, in_place_of, rewrite
 from utcodegen.quantizer.indices import narrow_indices
 from utcodegen.quantizer.kernels import is_real
+from utcodegen.quantizer.norms.folding import fold_normalizations
+from utcodegen.quantizer.norms.recognition import recognize_normalizations
 from utcodegen.quantizer.recipe import Recipe
-from utcodegen.quantizer.substitutes import real_constant, substitute
+from utcodegen.quantizer.steps import real_constant
+from utcodegen.quantizer.substitutes import substitute
 from utcodegen.quantizer.unrolling import unroll_loops
 
 
 def prepare(graph: Graph, recipe: Recipe) -> Graph:
-    return narrow_indices(_simplified(graph, recipe))
+    graph = recognize_normalizations(_simplified(graph, recipe), recipe)
+    graph = fold_activations(skip_reshapes(fold_normalizations(skip_reshapes(graph))))
+    verify_graph(graph)
+    return narrow_indices(graph)
 
 
 def _simplified(graph: Graph, recipe: Recipe) -> Graph:

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from utcodegen.fixed import Activation
-from utcodegen.ir import FLOAT32, INT32, Array, Graph, Node, Op, Tensor, TensorType, Value, Window
+from utcodegen.ir import FLOAT32, INT32, Graph, Node, Tensor, TensorType, Value, Window
 from utcodegen.ops.arithmetic import Add, Div, Mul, SquaredDifference, Sub
 from utcodegen.ops.binary import Combine
 from utcodegen.ops.indexing import Gather, MovingSlice
@@ -18,6 +18,7 @@ from utcodegen.ops.reduce import Mean
 from utcodegen.ops.strided import positions, regular_picking
 from utcodegen.ops.unary import Unary
 from utcodegen.passes.rewriting import Replacement, Upstream, rewrite
+from utcodegen.quantizer.steps import Steps
 
 # GELU(x) is x * logistic(x * (_LINEAR + _CUBIC * x**2)): the tanh form, within 0.0005 of the exact.
 # The same constants give ERF, which TFLite lacks.
@@ -25,37 +26,17 @@ _LINEAR = math.sqrt(8 / math.pi)
 _CUBIC = 0.044715 * _LINEAR
 
 
-def real_constant(name: str, numbers: Array | float) -> Value:
-    data = np.array(numbers, FLOAT32)
-    return Value(name, TensorType(FLOAT32, data.shape), data)
-
-
-class _Steps(list[Node]):
-    """The nodes that stand for one."""
-
-    def __init__(self, original: Node) -> None:
-        self._original = original
-
-    def __call__(self, op: Op, *operands: Value | Array | float) -> Value:
-        out = self._original.outputs[0]
-        inputs = tuple(x if isinstance(x, Value) else real_constant(out.name, x) for x in operands)
-        (shape,) = op.infer(tuple(x.type for x in inputs), (out.type,))
-        result = Value(out.name, replace(out.type, shape=shape))
-        self.append(Node(op, inputs, (result,), self._original.origin))
-        return result
-
-
 def substitute(graph: Graph, in_int16: bool) -> Graph:
     def rule(node: Node, upstream: Upstream) -> Replacement:
-        steps = _Steps(node)
+        steps = Steps(node)
         if node.outputs[0].type.dtype == FLOAT32:
             _respell(node, upstream, in_int16, steps)
-        return (*steps[:-1], replace(steps[-1], outputs=node.outputs)) if steps else None
+        return steps.replacement()
 
     return rewrite(graph, rule)
 
 
-def _respell(node: Node, upstream: Upstream, in_int16: bool, step: _Steps) -> None:
+def _respell(node: Node, upstream: Upstream, in_int16: bool, step: Steps) -> None:
     x, last = node.inputs[0], node.inputs[-1]
     known = last.data
     match node.op:
@@ -95,7 +76,7 @@ def _respell(node: Node, upstream: Upstream, in_int16: bool, step: _Steps) -> No
             step(Add(dense.activation), step(op, x, weights, np.zeros(last.type.shape)), last)
 
 
-def _average(op: AveragePool2D, x: Value, step: _Steps) -> None:
+def _average(op: AveragePool2D, x: Value, step: Steps) -> None:
     _, height, width, _ = x.type.shape
     down, across = op.window.vertical, op.window.horizontal
     if not op.window.leaves(height, width):

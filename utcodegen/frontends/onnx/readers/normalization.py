@@ -9,8 +9,9 @@ from utcodegen.frontends.onnx.readers.movement import flattened
 from utcodegen.frontends.onnx.readers.reductions import reduced
 from utcodegen.frontends.onnx.reading import Operator, Reader
 from utcodegen.ir import FLOAT32, require
-from utcodegen.ops.arithmetic import Add, Mul, Sub
-from utcodegen.ops.reduce import Mean
+from utcodegen.ops.arithmetic import Add, Div, Mul, Sub
+from utcodegen.ops.binary import Combine
+from utcodegen.ops.reduce import Mean, Sum
 from utcodegen.ops.softmax import LogSoftmax, Softmax
 from utcodegen.ops.unary import Unary
 
@@ -72,12 +73,25 @@ def _groups(source: Operator) -> Placed:
     return result.reshape(*x.shape)
 
 
+def _unit_length(source: Operator) -> Placed:
+    """A vector of zeros stays as it is."""
+    x, power = source.input(0), source.option("p", 2)
+    require(power in (1, 2), f"p is {power}; it must be 1 or 2")
+    terms = source.apply(Unary("ABS" if power == 1 else "SQUARE"), x)
+    total = reduced(source, Sum, terms, (source.axis(x.rank, -1),))
+    total = source.apply(Combine("MAXIMUM"), total, float(np.finfo(FLOAT32).tiny))
+    if power == 1:
+        return source.apply(Div(), x, total)
+    return source.apply(Mul(), x, source.apply(Unary("RSQRT"), total))
+
+
 READERS: dict[str, Reader] = {
     "BatchNormalization": _batch,
     "GroupNormalization": _groups,
     "InstanceNormalization": _groups,
     "LayerNormalization": partial(_layer, True),
     "LogSoftmax": partial(_softmax, LogSoftmax()),
+    "LpNormalization": _unit_length,
     "RMSNormalization": partial(_layer, False),
     "Softmax": partial(_softmax, Softmax()),
 }

@@ -1,0 +1,181 @@
+"""Spells a normalization with operators that TFLite Micro has.
+
+Every integer form holds rows of any level that the input's codes can, whether or not the samples
+had such rows: the scales inside it follow from the scale of its input.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from utcodegen.ir import INT8, INT16, Array, Graph, Node, Quantization, TensorType, Value, require
+from utcodegen.ops.arithmetic import Add, Div, Mul, Sub
+from utcodegen.ops.binary import Combine
+from utcodegen.ops.convert import Requantize
+from utcodegen.ops.curves import Rsqrt
+from utcodegen.ops.l2_norm import L2Normalize
+from utcodegen.ops.layout import Pad
+from utcodegen.ops.reduce import Mean, Sum
+from utcodegen.ops.strided import picking, positions
+from utcodegen.ops.unary import Unary
+from utcodegen.quantizer.codings import coded_constant, spanning
+from utcodegen.quantizer.norms.operator import Guard, Levels, Normalization
+from utcodegen.quantizer.statistics import Range
+from utcodegen.quantizer.steps import Composite, Steps, real_constant
+
+_TOP = 2**15 - 1
+_UNIT_STEP = 1 / 128  # of the output of an int8 L2_NORMALIZATION
+_MOST_SHORT_NOISE = 10 ** (-31 / 10)  # 31 dB below the signal
+_ROOM = 1.25  # for data that goes beyond the samples
+_MOST_TERMS = 2**16  # in a sum of int16 codes, which has 32 bits
+
+
+def can_be_short(op: Normalization, x: TensorType, levels: Levels) -> bool:
+    """Whether the quickest form is accurate: it rounds coarsely, and subtracts the mean in int8."""
+    x = _centred(x, levels) if op.centres else x
+    size, step = op.row_size(x.shape), float(x.scale)
+    squared_steps = _UNIT_STEP**2 + (step**2 * levels.noise_gain() if op.centres else 0)
+    return (
+        x.dtype == INT8
+        and op.axes == (len(x.shape) - 1,)
+        and size * squared_steps / 12 <= _MOST_SHORT_NOISE
+        and op.epsilon <= step * (127 - x.zero_point) / 2
+    )
+
+
+def float_form(node: Node) -> Node:
+    """Any other operator is its own float form."""
+    if not isinstance(op := node.op, Normalization):
+        return node
+    (x,), step = node.inputs, Steps(node)
+    x = step(Sub(), x, step(Mean(op.axes, True), x)) if op.centres else x
+    total = step(Sum(op.axes, True), step(Unary("SQUARE"), x))
+    if op.guard is Guard.UNDER_ROOT:
+        length = step(Unary("SQRT"), step(Add(), total, op.epsilon**2))
+    else:
+        join = Add() if op.guard is Guard.ADDED else Combine("MAXIMUM")
+        length = step(join, step(Unary("SQRT"), total), op.epsilon)
+    step(Mul(), x, step(Div(), op.gain, length))
+    return _composite(node, step)
+
+
+def integer_form(node: Node, levels: Levels) -> Node:
+    """`node` has the integer types already. Raises UnsupportedError."""
+    op, (x,), step = node.op, node.inputs, Steps(node)
+    assert isinstance(op, Normalization)
+    # Rounding the input adds more than this to the length of a row.
+    if op.epsilon <= float(x.type.scale) * math.sqrt(op.row_size(x.type.shape)) / 4:
+        op = replace(op, guard=Guard.UNDER_ROOT, epsilon=0.0)
+    require(op.guard is Guard.UNDER_ROOT, "its epsilon is large, and is not under the root")
+    if op.short:
+        _short(op, x, levels, step)
+    else:
+        _wide(op, x, node.outputs[0].type, levels, step)
+    return _composite(node, step)
+
+
+def _composite(node: Node, steps: Steps) -> Node:
+    nodes = steps.replacement() or ()
+    return replace(node, op=Composite(Graph(nodes, node.inputs, node.outputs)))
+
+
+def _coding(dtype: np.dtype[np.signedinteger], scale: float, zero_point: int = 0) -> TensorType:
+    return TensorType(dtype, (), Quantization((np.float32(scale),), (zero_point,)))
+
+
+def _up_to(reach: float) -> TensorType:
+    return _coding(INT16, reach / _TOP)
+
+
+def _reach(x: Value) -> float:
+    return float(x.type.scale) * _TOP
+
+
+def _constant(numbers: Array | float, dtype: np.dtype[np.signedinteger]) -> Value:
+    real = real_constant("", numbers)
+    return coded_constant(real, spanning(Range.of(np.asarray(numbers)), dtype))
+
+
+def _centred(x: TensorType, levels: Levels) -> TensorType:
+    """For `x` less its mean. Where that fits the same scale, it is not rounded a second time."""
+    needed = spanning(levels.span, x.dtype) if levels.span.reach else x
+    return replace(
+        needed,
+        shape=x.shape,
+        quantization=Quantization((max(needed.scale, x.scale),), (needed.zero_point,)),
+    )
+
+
+def _short(op: Normalization, x: Value, levels: Levels, step: Steps) -> None:
+    """L2_NORMALIZATION sums the squares in 32 bits. An extra element in each row is its epsilon."""
+    shape, unit = x.type.shape, _coding(INT8, _UNIT_STEP)
+    if op.centres:
+        x = step(Sub(), x, _mean(x, op, x.type, step), kind=_centred(x.type, levels))
+    if op.epsilon:
+        margins = (*[(0, 0)] * (len(shape) - 1), (0, 1))
+        code = x.type.zero_point + round(op.epsilon / float(x.type.scale))
+        x = step(Pad(margins, code), x, kind=x.type)
+    y = step(L2Normalize(), x, kind=unit)
+    if op.epsilon:
+        y = step(picking(positions(y.type.shape)[..., :-1], y.type), y, kind=unit)
+    if op.has_gain:
+        step(Mul(), y, _constant(op.gain, INT8))
+
+
+def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: Steps) -> None:
+    """In int16, which holds the squares of 8-bit codes. An int16 input is divided twice."""
+    if out.dtype == INT8:
+        x = step(Requantize(), x, kind=_coding(INT16, float(x.type.scale) / 128))
+    peak = max(_ROOM * levels.span.reach, 256 * float(x.type.scale))
+    if op.centres:
+        x = step(Sub(), x, _mean(x, op, x.type, step), kind=_centred(x.type, levels))
+    root_size = math.sqrt(op.row_size(x.type.shape))
+    epsilon = op.epsilon / root_size  # from here on, levels are root mean squares
+    if out.dtype == INT8:
+        guard = _constant(epsilon**2, INT16) if epsilon else None
+        factor = _inverse_level(op, x, peak, peak, guard, step)
+    else:
+        # A rough factor brings all rows within 45 dB of each other. Its error then divides out.
+        rough = _inverse_level(op, x, peak, peak, None, step, least=epsilon)
+        peak = _ROOM**2 * max(levels.sharpest * root_size, 1)
+        x, guard = step(Mul(), x, rough, kind=_up_to(peak)), None
+        if epsilon:
+            raised = step(Mul(), rough, _constant(epsilon, INT16), kind=_up_to(1))
+            guard = step(Mul(), raised, raised, kind=_up_to(1))
+        factor = _inverse_level(op, x, peak, min(peak, 2), guard, step)
+    gain = _constant(op.gain / root_size, INT16)
+    factor = step(Mul(), factor, gain, kind=_up_to(_reach(factor) * _reach(gain)))
+    if out.dtype == INT8:
+        step(Requantize(), step(Mul(), x, factor, kind=_coding(INT16, float(out.scale) / 128)))
+    else:
+        step(Mul(), x, factor)
+
+
+def _inverse_level(
+    op: Normalization,
+    x: Value,
+    peak: float,
+    loudest: float,
+    guard: Value | None,
+    step: Steps,
+    least: float = 0.0,
+) -> Value:
+    """1 / sqrt(mean(x**2) + guard), for elements up to `peak` and levels up to `loudest`.
+
+    It saturates below the level `least`, and where the squares round to 0.
+    """
+    squares = step(Mul(), x, x, kind=_up_to(peak**2))
+    power = _mean(squares, op, _up_to(loudest**2), step)
+    if guard:
+        power = step(Add(), power, guard, kind=_up_to(_reach(power) + _reach(guard)))
+    least = max(least, math.sqrt(max(float(squares.type.scale) / 2, float(power.type.scale))))
+    return step(Rsqrt(), power, kind=_up_to(1 / least))
+
+
+def _mean(x: Value, op: Normalization, kind: TensorType, step: Steps) -> Value:
+    """A very long row is averaged one axis at a time."""
+    is_long = op.row_size(x.type.shape) > _MOST_TERMS
+    for axis in op.axes[:-1] if is_long else ():
+        x = step(Mean((axis,), True), x, kind=x.type)
+    return step(Mean(op.axes[-1:] if is_long else op.axes, True), x, kind=kind)
