@@ -13,6 +13,7 @@ from utcodegen import limits
 from utcodegen.errors import ModelError
 from utcodegen.frontends.imported import Imported, Problem
 from utcodegen.frontends.onnx.affine import fold_affine
+from utcodegen.frontends.onnx.attributes import require_accepted
 from utcodegen.frontends.onnx.decode import ONNX_ERRORS, array_of, computed_as, decode, element_type
 from utcodegen.frontends.onnx.integers import use_integers
 from utcodegen.frontends.onnx.placement import Placed
@@ -39,6 +40,15 @@ from utcodegen.text import printable
 _ADVICE = (
     "docs/onnx.md lists what works. Replace or cut off these layers, and export the model again."
 )
+_FUSED = "ONNX Runtime's optimizer made this operator; give the model as it was before that"
+_UNSUPPORTED = {
+    f"com.microsoft.{name}": _FUSED
+    for name in (
+        *("BiasGelu", "DynamicQuantizeMatMul", "FastGelu", "FusedConv", "FusedGemm", "FusedMatMul"),
+        *("MatMulIntegerToFloat", "NhwcMaxPool", "QuickGelu", "SkipLayerNormalization"),
+        *("nchwc.Conv", "nchwc.ReorderInput", "nchwc.ReorderOutput"),
+    )
+}
 _STANDARD = "", "ai.onnx"
 _OLDEST_OPSET = 7  # earlier ones broadcast by other rules
 
@@ -56,8 +66,13 @@ class _Importer:
         self._model, self._context = model, Context(folder)
         versions = (entry.version for entry in model.opset_import if entry.domain in _STANDARD)
         self._opset = max(versions, default=0)
-        require(self._opset >= _OLDEST_OPSET, f"its opset is {self._opset}, below {_OLDEST_OPSET}")
-        require(not model.graph.sparse_initializer, "it has sparse weights")
+        if self._opset < _OLDEST_OPSET:
+            raise ModelError(
+                f"its opset is {self._opset}, below {_OLDEST_OPSET}; export it with a later one, "
+                "or raise it with `onnx.version_converter`"
+            )
+        if model.graph.sparse_initializer:
+            raise ModelError("it has sparse weights; export it with dense ones")
         self._tensors: dict[str, Placed] = {}
         self._unknown: set[str] = set()  # what an unsupported operator writes
         for tensor in model.graph.initializer:
@@ -103,7 +118,8 @@ class _Importer:
     def _read(self, node: onnx.NodeProto, origin: Origin) -> None:
         reader = READERS.get(_kind(node))
         if reader is None:
-            raise UnsupportedError("this operator is not supported")
+            raise UnsupportedError(_UNSUPPORTED.get(_kind(node), "this operator is not supported"))
+        require_accepted(node)
         if self._unknown.intersection(node.input):
             return
         inputs = [self._tensor(name) if name else None for name in node.input]

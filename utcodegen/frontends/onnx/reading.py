@@ -29,7 +29,7 @@ from utcodegen.ir import (
 from utcodegen.ops.indexing import Gather
 from utcodegen.ops.layout import Reshape
 from utcodegen.ops.strided import positions, regular_picking
-from utcodegen.text import shape_text
+from utcodegen.text import printable, shape_text
 
 # For a real constant that the file stores as integers, the size of each element's step.
 Grids = dict[Value, Array]
@@ -91,6 +91,12 @@ class Operator:
         require(attribute.type == _ATTRIBUTE_TYPES[kind], f"{name} must be one {kind.__name__}")
         value = onnx.helper.get_attribute_value(attribute)
         return kind(value.decode(errors="replace") if isinstance(value, bytes) else value)
+
+    def choice(self, name: str, default: str, *others: str) -> str:
+        """An attribute that must be one of those words."""
+        word = self.option(name, default)
+        require(word in (default, *others), f"the {name} {printable(word)} is not supported")
+        return word
 
     def numbers(self, name: str, position: int | None = None) -> tuple[Any, ...]:
         """An attribute, or the input that later opsets have for it. Without either it is empty."""

@@ -23,6 +23,10 @@ def _low_bit_product(source: Operator) -> Placed:
     depth, units, size = (source.option(name, 0) for name in ("K", "N", "block_size"))
     bits = source.option("bits", 4)
     require(bits in (2, 4, 8) and not source.optional(4), "it needs 2, 4 or 8 bits, and no g_idx")
+    require(
+        not source.option("weight_prepacked", 0),
+        "weight_prepacked is set, so the weights are in a GPU's own order; export them unpacked",
+    )
 
     def unpacked(position: int, role: str, count: int) -> Array:
         packed = source.data(position, role)

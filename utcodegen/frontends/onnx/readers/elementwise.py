@@ -128,7 +128,7 @@ def _selu(source: Operator) -> Placed:
 
 
 def _gelu(source: Operator) -> Placed:
-    approximate = source.option("approximate", "none") == "tanh"
+    approximate = source.choice("approximate", "none", "tanh") == "tanh"
     return source.apply(Unary("GELU_TANH" if approximate else "GELU"), source.input(0))
 
 

@@ -116,6 +116,8 @@ def _dequantize(source: Operator) -> Placed:
 
 
 def _quantize(source: Operator) -> Placed:
+    precision = source.option("precision", 0)
+    require(not precision or element_type(precision) == FLOAT32, "the precision must be float32")
     zero_point, stated = source.optional(2), source.option("output_dtype", 0)
     dtype = zero_point.dtype if zero_point else element_type(stated) if stated else UINT8
     return quantized(source, source.input(0), _stated_params(source, dtype))

@@ -92,6 +92,7 @@ def _split(source: Operator) -> list[Placed]:
     x, count = source.input(0), source.output_count
     axis = source.axis(x.rank, 0)
     length, sizes = x.shape[axis], source.integers("split", 1)
+    require(source.option("num_outputs", count) == count, f"num_outputs must be {count}")
     if not sizes:
         size = -(-length // count)
         sizes = (size,) * (count - 1) + (length - size * (count - 1),)
@@ -162,7 +163,7 @@ def _blocks(source: Operator) -> tuple[Placed, int, bool]:
     """The image, the size of a block, and whether a block's pixels are the slower-varying part."""
     x, size = source.input(0), source.option("blocksize", 0)
     require(x.rank == 4 and size > 0, "it needs an input of rank 4, and a block size")
-    return x, size, source.option("mode", "DCR") == "DCR"
+    return x, size, source.choice("mode", "DCR", "CRD") == "DCR"
 
 
 def _depth_to_space(source: Operator) -> Placed:

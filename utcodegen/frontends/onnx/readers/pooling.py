@@ -24,8 +24,12 @@ def _pool(kind: type[Pool2D], source: Operator, counts_overhang: bool = False) -
         "the pads must be smaller than the window",
     )
     margins = [(slide.before, slide.after) for slide in slides]
-    if source.option("ceil_mode", 0) and windows.padding_mode(source) == "NOTSET":
-        slides = list(map(_rounded_up, slides, x.shape[2:]))
+    if source.option("ceil_mode", 0) and not windows.padding_mode(source).startswith("SAME"):
+        whole, slides = slides, list(map(_rounded_up, slides, x.shape[2:]))
+        require(  # ONNX's formula leaves out the partial window, and ONNX Runtime keeps it
+            windows.padding_mode(source) == "NOTSET" or slides == whole,
+            "ceil_mode is ambiguous with auto_pad VALID; give pads instead",
+        )
     if counts_overhang or kind is L2Pool2D:
         margins = [(slide.before, slide.after) for slide in slides]
     if kind is L2Pool2D or (kind is AveragePool2D and source.option("count_include_pad", 0)):

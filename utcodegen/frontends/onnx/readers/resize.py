@@ -76,6 +76,7 @@ def _resize(source: Operator) -> Placed:
     transform = source.option(
         "coordinate_transformation_mode", "asymmetric" if is_old else "half_pixel"
     )
+    require(transform != "tf_crop_and_resize", "tf_crop_and_resize is not supported")
     positions = {}
     for axis in np.flatnonzero(scales != 1).tolist():
         at = _positions(transform, x.shape[axis], sizes[axis], scales[axis])

@@ -31,6 +31,11 @@ def _operands(source: Operator) -> tuple[Placed, Placed]:
     require(weights.value.data is not None, "the weights must be constant")
     require(weights.places.size, "the weights are empty")
     require(weights.rank == x.rank, f"the weights have rank {weights.rank}, the input {x.rank}")
+    window = weights.shape[2:]
+    require(
+        source.integers("kernel_shape") in ((), window),
+        f"the kernel_shape must be that of the weights, {shape_text(window)}",
+    )
     return x, weights
 
 

@@ -1,0 +1,108 @@
+"""The inputs and attributes of each operator that are accounted for, so that none is passed over.
+
+Each attribute here is honoured by the operator's reader, is refused by it, or cannot change a
+result in the cases that it takes. A newer opset or runtime may add others, which are refused.
+"""
+
+from typing import NamedTuple
+
+import onnx
+
+from utcodegen.ir import require
+from utcodegen.text import printable
+
+
+class Accepted(NamedTuple):
+    inputs: int | None  # the most, or None for any number
+    attributes: str = ""
+
+
+_WINDOW = "auto_pad dilations kernel_shape pads strides"
+_BY_OPERATORS = {
+    "Abs Ceil Cos DynamicQuantizeLinear Erf Exp Floor HardSwish Identity Log Mish": Accepted(1),
+    "Neg Not Reciprocal Relu Round Sigmoid Sign Sin Size Softplus Softsign Sqrt Tanh": Accepted(1),
+    "GlobalAveragePool GlobalMaxPool": Accepted(1),
+    "Add And Div Equal Expand Greater GreaterOrEqual Less LessOrEqual MatMul Mul": Accepted(2),
+    "Or Pow PRelu Sub Tile Xor": Accepted(2),
+    "Max Mean Min Sum": Accepted(None),
+    "ArgMax ArgMin": Accepted(1, "axis keepdims select_last_index"),
+    "AveragePool": Accepted(1, f"{_WINDOW} ceil_mode count_include_pad"),
+    "BatchNormalization": Accepted(5, "epsilon momentum spatial training_mode"),
+    "Cast": Accepted(1, "round_mode saturate to"),
+    "CastLike": Accepted(2, "round_mode saturate"),
+    "Clip": Accepted(3, "max min"),
+    "Concat QLinearConcat": Accepted(None, "axis"),
+    "Constant": Accepted(0, "value value_float value_floats value_int value_ints"),
+    "ConstantOfShape": Accepted(1, "value"),
+    "Conv": Accepted(3, f"{_WINDOW} group"),
+    "ConvInteger": Accepted(4, f"{_WINDOW} group"),
+    "ConvTranspose": Accepted(3, f"{_WINDOW} group output_padding output_shape"),
+    "DepthToSpace SpaceToDepth": Accepted(1, "blocksize mode"),
+    "DequantizeLinear": Accepted(3, "axis block_size output_dtype"),
+    "Dropout": Accepted(3, "ratio seed"),
+    "Elu LeakyRelu Swish": Accepted(1, "alpha"),
+    "Flatten LogSoftmax Softmax": Accepted(1, "axis"),
+    "Gather": Accepted(2, "axis"),
+    "Gelu": Accepted(1, "approximate"),
+    "Gemm": Accepted(3, "alpha beta transA transB"),
+    "GlobalLpPool": Accepted(1, "p"),
+    "GroupNormalization": Accepted(3, "epsilon num_groups stash_type"),
+    "HardSigmoid": Accepted(1, "alpha beta"),
+    "InstanceNormalization": Accepted(3, "epsilon"),
+    "LayerNormalization": Accepted(3, "axis epsilon stash_type"),
+    "LpNormalization": Accepted(1, "axis p"),
+    "LpPool": Accepted(1, f"{_WINDOW} ceil_mode p"),
+    "MatMulInteger": Accepted(4),
+    "MatMulNBits": Accepted(6, "K N accuracy_level bits block_size weight_prepacked"),
+    "MaxPool": Accepted(1, f"{_WINDOW} ceil_mode storage_order"),
+    "Mod": Accepted(2, "fmod"),
+    "Pad": Accepted(4, "mode pads value"),
+    "QGemm": Accepted(9, "alpha transA transB"),
+    "QLinearAdd QLinearMatMul QLinearMul": Accepted(8),
+    "QLinearAveragePool": Accepted(5, f"{_WINDOW} ceil_mode channels_last count_include_pad"),
+    "QLinearConv": Accepted(9, f"{_WINDOW} channels_last group"),
+    "QLinearGlobalAveragePool": Accepted(5, "channels_last"),
+    "QLinearLeakyRelu": Accepted(5, "alpha"),
+    "QLinearSigmoid": Accepted(5),
+    "QLinearSoftmax": Accepted(5, "axis opset"),
+    "QLinearWhere": Accepted(9),
+    "QuantizeLinear": Accepted(3, "axis block_size output_dtype precision saturate"),
+    "Range": Accepted(3, "stash_type"),
+    "ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare": (
+        Accepted(2, "axes keepdims noop_with_empty_axes")
+    ),
+    "Reshape": Accepted(2, "allowzero"),
+    "Resize": Accepted(
+        4,
+        "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
+        "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
+    ),
+    "RMSNormalization": Accepted(2, "axis epsilon stash_type"),
+    "Selu": Accepted(1, "alpha gamma"),
+    "Shape": Accepted(1, "end start"),
+    "Slice": Accepted(5, "axes ends starts"),
+    "Split": Accepted(2, "axis num_outputs split"),
+    "Squeeze Unsqueeze": Accepted(2, "axes"),
+    "Transpose": Accepted(1, "perm"),
+    "Upsample": Accepted(2, "mode scales"),
+    "Where": Accepted(3),
+}
+ACCEPTED = {name: accepted for names, accepted in _BY_OPERATORS.items() for name in names.split()}
+
+_PRIVATE = "__"  # ONNX leaves names that start so to a tool's own notes
+
+
+def require_accepted(node: onnx.NodeProto) -> None:
+    most, known = ACCEPTED[node.op_type]
+    for name in (attribute.name for attribute in node.attribute):
+        require(
+            name in known.split() or name.startswith(_PRIVATE),
+            f"the attribute {printable(name)} is not supported, and may change the result",
+        )
+    require(
+        most is None or not any(node.input[most:]),
+        f"it has {len(node.input)} inputs, and only {most} are supported",
+    )
+    # Before opset 14, only its outputs show that a batch normalization is training.
+    is_training = node.op_type == "BatchNormalization" and any(node.output[1:])
+    require(not is_training, "it is in training mode")
