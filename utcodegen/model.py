@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from utcodegen.custom import CustomOperator, custom_reader
 from utcodegen.errors import InputError
-from utcodegen.frontends import Imported, read_model
+from utcodegen.frontends import Choice, Imported, read_model
 from utcodegen.ir import Graph
 from utcodegen.report.data import Inspection, TensorInfo
 from utcodegen.report.describe import inspection, tensor_info
@@ -18,8 +19,9 @@ PathLike = str | os.PathLike[str]
 class Model:
     """Made by `load`. Every function that takes a Model also takes the path of one."""
 
-    def __init__(self, path: Path, graph: Graph) -> None:
+    def __init__(self, path: Path, graph: Graph, subgraph: int = 0) -> None:
         self._path, self._graph = path, graph
+        self._subgraph = subgraph  # of a TFLite file, which its signature chose
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
@@ -35,28 +37,34 @@ class LoadOptions(TypedDict, total=False):
 
     input_shapes: Mapping[int, Sequence[int]]  # by the input's position
     custom_ops: Iterable[CustomOperator]
+    signature: str | None  # the key of one, for a TFLite file that has several
 
 
-def read(path: PathLike, **options: Unpack[LoadOptions]) -> Imported:
+def _read(path: PathLike, options: LoadOptions, only_describes: bool) -> Imported:
     if unknown := options.keys() - LoadOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     shapes = {i: tuple(map(int, shape)) for i, shape in options.get("input_shapes", {}).items()}
     if any(n < 1 for shape in shapes.values() for n in shape):
         raise InputError("each size in an input shape must be at least 1")
     custom = {operator.name: custom_reader(operator) for operator in options.get("custom_ops", ())}
-    return read_model(Path(path), shapes, custom)
+    return read_model(Path(path), Choice(shapes, options.get("signature"), only_describes), custom)
 
 
 def load(path: PathLike, **options: Unpack[LoadOptions]) -> Model:
     """Reads an .onnx or .tflite file, or a C array. ModelError lists all that is unsupported."""
-    return Model(Path(path), read(path, **options).graph())
+    imported = _read(path, options, only_describes=False)
+    return Model(Path(path), imported.graph(), imported.subgraph)
 
 
 def inspect(path: PathLike, **options: Unpack[LoadOptions]) -> Inspection:
-    """Describes a model. Unsupported operators are listed, not raised."""
-    imported = read(path, **options)
+    """Describes a model. Unsupported operators are listed, not raised.
+
+    Of several signatures it describes the first, unless given one, and its notes list them all.
+    """
+    imported = _read(path, options, only_describes=True)
     problems = [(problem.origin, problem.reason) for problem in imported.problems]
-    return inspection(imported.partial, problems)
+    described = inspection(imported.partial, problems)
+    return replace(described, notes=imported.notes + described.notes)
 
 
 def as_model(model: Model | PathLike) -> Model:

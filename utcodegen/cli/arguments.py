@@ -70,6 +70,9 @@ def add_model(parser: argparse.ArgumentParser, name: str = "model") -> None:
         help="sets the free sizes of input N, as 0=1x49x40; may be repeated",
     )
     parser.add_argument(
+        "--signature", metavar="KEY", help="which function to take, if the file has several"
+    )
+    parser.add_argument(
         "--custom-ops",
         type=Path,
         action="append",

@@ -16,7 +16,7 @@ def load_options(arguments: Namespace) -> LoadOptions:
     if len(shapes) < len(arguments.input_shape):
         raise InputError("--input-shape names an input twice; give each one shape")
     operators = [operator for path in arguments.custom_ops for operator in operators_in(path)]
-    return LoadOptions(input_shapes=shapes, custom_ops=operators)
+    return LoadOptions(input_shapes=shapes, custom_ops=operators, signature=arguments.signature)
 
 
 def given_model(arguments: Namespace) -> Model:

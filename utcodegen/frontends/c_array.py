@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from utcodegen.errors import ModelError
+from utcodegen.frontends.foreign import refuse_foreign_source
 from utcodegen.frontends.tflite.decode import has_identifier
 
 C_SUFFIXES = (".cc", ".cpp", ".cxx", ".c", ".h", ".hpp", ".inc")
@@ -35,6 +36,7 @@ def extract_model(source: bytes) -> bytes:
         )
     models = list(dict.fromkeys(_models(_decode(source))))
     if not models:
+        refuse_foreign_source(source)
         raise ModelError(
             "it holds no array with a TFLite model; give the source file that defines the "
             "array, not the header that declares it, or the .tflite file itself"

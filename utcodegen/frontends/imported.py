@@ -1,12 +1,22 @@
-"""What a front end returns."""
+"""What a front end is asked for, and what it returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from utcodegen.errors import ModelError
-from utcodegen.ir import Graph, Origin
+from utcodegen.ir import Graph, Origin, Shape
 from utcodegen.text import counted, printable
 
 _MOST_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What to read of a file."""
+
+    input_shapes: Mapping[int, Shape]
+    signature: str | None
+    only_describes: bool  # in which case a file of several signatures needs none chosen
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,8 @@ class Imported:
     partial: Graph
     problems: tuple[Problem, ...]
     advice: str  # what to do about the problems
+    subgraph: int = 0  # of a TFLite file, which the signature chose
+    notes: tuple[str, ...] = ()  # about the file
 
     def graph(self) -> Graph:
         if self.problems:
@@ -36,5 +48,5 @@ class Imported:
             lines = [f"  {problem}" for problem in self.problems[:_MOST_LISTED]]
             if count > _MOST_LISTED:
                 lines.append(f"  and {count - _MOST_LISTED} more, which `utcodegen inspect` lists")
-            raise ModelError("\n".join([heading, *lines, self.advice]))
+            raise ModelError("\n".join([heading, *lines, self.advice]).rstrip())
         return self.partial

@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError
 
 from utcodegen import limits
 from utcodegen.errors import ModelError
+from utcodegen.frontends.foreign import refuse_foreign_source
 from utcodegen.frontends.onnx.size import check_encoding, check_graph, check_inlining, reserve
 from utcodegen.frontends.shapes import tensor_label
 from utcodegen.ir import FLOAT32, Array, UnsupportedError, require
@@ -34,6 +35,7 @@ def decode(content: bytes) -> onnx.ModelProto:
         check_encoding(content)
         model: onnx.ModelProto = onnx.ModelProto.FromString(content)
     except DecodeError:
+        refuse_foreign_source(content)
         raise ModelError(
             "it is not an ONNX model, or it is damaged or cut short; export or download it again"
         ) from None

@@ -11,12 +11,14 @@ import tflite
 
 from utcodegen import limits
 from utcodegen.errors import ModelError
+from utcodegen.frontends.tflite import schema
 from utcodegen.frontends.tflite.custom_options import decode_custom_options
 from utcodegen.frontends.tflite.records import ModelRecord, OperatorRecord, Option, TensorRecord
-from utcodegen.frontends.tflite.table import quickened
+from utcodegen.frontends.tflite.table import number_in, quickened
 from utcodegen.ir import INT32, UINT8, Array
 
 _SCHEMA_VERSION = 3
+_BUILTIN_CODE = 3  # the field of an operator code
 _LONGEST_NAME = 1024  # of a tensor, which reports repeat for each use
 _DAMAGED = "the file is cut short or damaged; export or download it again"
 _EMPTY = np.empty(0, INT32)
@@ -51,6 +53,8 @@ def _model(content: bytes) -> ModelRecord:
     if not model.SubgraphsLength():
         raise ModelError(_DAMAGED)
     _check_counts(model, len(content))
+    for table in model, *_tables(model, "Subgraphs"), *_tables(model, "OperatorCodes"):
+        _require_known(table)
     codes = [_operator_code(code) for code in _tables(model, "OperatorCodes")]
     keys = (_text(entry.Name()) for entry in _tables(model, "Metadata"))
     if any(key.startswith("COMPRESSION_METADATA") for key in keys):
@@ -60,18 +64,30 @@ def _model(content: bytes) -> ModelRecord:
     def data(index: int) -> bytes:
         if index and index >= model.BuffersLength():
             raise ModelError(_DAMAGED)
-        return _buffer(quickened(model.Buffers(index)), content) if index else b""
+        return _buffer(_require_known(quickened(model.Buffers(index))), content) if index else b""
 
     main, *others = (
         ModelRecord(
             tuple(_tensor(tensor, data) for tensor in _tables(graph, "Tensors")),
-            tuple(_operator(op, codes) for op in _tables(graph, "Operators")),
+            tuple(_operator(op, codes, content) for op in _tables(graph, "Operators")),
             _vector(graph, "Inputs", limits.OPERANDS),
             _vector(graph, "Outputs", limits.OPERANDS),
         )
         for graph in _tables(model, "Subgraphs")
     )
-    return replace(main, others=tuple(others))
+    signatures = {
+        _text(entry.SignatureKey()): entry.SubgraphIndex()
+        for entry in map(_require_known, _tables(model, "SignatureDefs"))
+    }
+    if any(number > len(others) for number in signatures.values()):
+        raise ModelError(_DAMAGED)
+    return replace(main, others=tuple(others), signatures=signatures)
+
+
+def _require_known(table: Any) -> Any:
+    if refusal := schema.unknown_field(table):
+        raise ModelError(f"it {refusal}")
+    return table
 
 
 def _check_counts(model: Any, file_bytes: int) -> None:
@@ -83,7 +99,7 @@ def _check_counts(model: Any, file_bytes: int) -> None:
             raise ModelError(_DAMAGED)
         limit.spend(length)
 
-    for field in "Subgraphs", "OperatorCodes", "Metadata":
+    for field in "Subgraphs", "OperatorCodes", "Metadata", "SignatureDefs":
         count(model, field, limits.ENTRIES)
     for graph in _tables(model, "Subgraphs"):
         count(graph, "Operators", limits.OPERATORS)
@@ -127,17 +143,22 @@ def _text(raw: bytes | None) -> str:
 
 @cache
 def _names(enumeration: type) -> dict[int, str]:
-    return {number: name for name, number in vars(enumeration).items() if name[0] != "_"}
+    known = {number: name for name, number in vars(enumeration).items() if name[0] != "_"}
+    return schema.NEWER_NAMES.get(enumeration, {}) | known
 
 
 def _buffer(buffer: Any, content: bytes) -> bytes:
-    # Large models keep weights after the flatbuffer. Offsets 0 and 1 mean that this one does not.
-    if buffer.Offset() > 1:
-        if buffer.Offset() + buffer.Size() > len(content):
-            raise ModelError(_DAMAGED)
-        limits.BYTES.spend(buffer.Size())
-        return content[buffer.Offset() : buffer.Offset() + buffer.Size()]
-    return _bytes(buffer, "Data")
+    return _trailing(content, buffer.Offset(), buffer.Size()) or _bytes(buffer, "Data")
+
+
+def _trailing(content: bytes, offset: int, size: int) -> bytes:
+    """Large models keep bytes after the flatbuffer. Offsets 0 and 1 mean that there are none."""
+    if offset <= 1:
+        return b""
+    if offset + size > len(content):
+        raise ModelError(_DAMAGED)
+    limits.BYTES.spend(size)
+    return content[offset : offset + size]
 
 
 def _tensor(tensor: Any, data: Callable[[int], bytes]) -> TensorRecord:
@@ -154,40 +175,48 @@ def _tensor(tensor: Any, data: Callable[[int], bytes]) -> TensorRecord:
         is_variable=tensor.IsVariable(),
         is_sparse=tensor.Sparsity() is not None,
         signature=_shape(tensor, "ShapeSignature"),
+        refusal=schema.tensor_refusal(tensor, quantization),
     )
 
 
 def _operator_code(code: Any) -> tuple[str, str]:
     # Writers fill the old one-byte field, the new four-byte field, or both. The package's
     # BuiltinCode() prefers the old field even where it is unset, so read the new one directly.
-    table, new_field = code._tab, code._tab.Offset(10)
-    new = struct.unpack_from("<i", table.Bytes, table.Pos + new_field)[0] if new_field else 0
-    number = max(new, code.DeprecatedBuiltinCode())
+    number = max(number_in(code, _BUILTIN_CODE), code.DeprecatedBuiltinCode())
     return _names(tflite.BuiltinOperator).get(number, f"BUILTIN_{number}"), _text(code.CustomCode())
 
 
-def _operator(operator: Any, codes: list[tuple[str, str]]) -> OperatorRecord:
+def _operator(operator: Any, codes: list[tuple[str, str]], content: bytes) -> OperatorRecord:
     name, custom_code = codes[operator.OpcodeIndex()]
-    kind, options = _builtin_options(operator)
     if name == "CUSTOM":
-        options = decode_custom_options(_bytes(operator, "CustomOptions"))
+        place = operator.LargeCustomOptionsOffset(), operator.LargeCustomOptionsSize()
+        stored = _trailing(content, *place) or _bytes(operator, "CustomOptions")
+        kind, options, refusal = "", decode_custom_options(stored), ""
+    else:
+        kind, options, refusal = _builtin_options(name, operator)
     inputs, outputs, intermediates = (
         _vector(operator, field, limits.OPERANDS)
         for field in ("Inputs", "Outputs", "Intermediates")
     )
-    return OperatorRecord(name, inputs, outputs, kind, options, custom_code, intermediates)
+    refusal = refusal or schema.unknown_field(operator)
+    return OperatorRecord(
+        name, inputs, outputs, kind, options, custom_code, intermediates, refusal=refusal
+    )
 
 
-def _builtin_options(operator: Any) -> tuple[str, dict[str, Option]]:
+def _builtin_options(name: str, operator: Any) -> tuple[str, dict[str, Option], str]:
+    """The name of the table, its fields, and any reason to refuse them."""
     for union in "BuiltinOptions", "BuiltinOptions2":
-        table = getattr(operator, union)()
-        kind = _names(getattr(tflite, union)).get(getattr(operator, f"{union}Type")(), "")
-        if table and hasattr(tflite, kind):
-            reader = getattr(tflite, kind)()
-            reader.Init(table.Bytes, table.Pos)
-            quickened(reader)
-            return kind, {field: _option(reader, field) for field in _option_fields(kind)}
-    return "", {}
+        table, number = getattr(operator, union)(), getattr(operator, f"{union}Type")()
+        if not (table and number):
+            continue
+        kind = _names(getattr(tflite, union)).get(number, f"options of type {number}")
+        # An empty table stands for one that the package lacks.
+        reader = getattr(tflite, kind, tflite.AbsOptions)()
+        reader.Init(table.Bytes, table.Pos)
+        refusal = schema.options_refusal(name, kind, quickened(reader))
+        return kind, {field: _option(reader, field) for field in _option_fields(kind)}, refusal
+    return "", {}, ""
 
 
 def _option(reader: Any, field: str) -> Option:

@@ -4,13 +4,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from utcodegen.errors import ModelError
-from utcodegen.frontends.imported import Imported
+from utcodegen.frontends.imported import Choice, Imported
 from utcodegen.frontends.nodes import NodeList
 from utcodegen.frontends.shapes import input_shape, require_known_inputs
 from utcodegen.frontends.tflite import tensors
 from utcodegen.frontends.tflite.reading import Reader
 from utcodegen.frontends.tflite.records import ModelRecord, TensorRecord
 from utcodegen.frontends.tflite.scope import Context, Scope
+from utcodegen.frontends.tflite.signatures import (
+    chosen_subgraph,
+    require_own_values,
+    signature_notes,
+    starting_at,
+)
 from utcodegen.ir import STORED_TYPES, Graph, Shape, UnsupportedError, Value, verify_graph
 from utcodegen.ops.constraints import require_type
 
@@ -20,11 +26,11 @@ _ADVICE = (
 )
 
 
-def import_model(
-    model: ModelRecord, readers: Mapping[str, Reader], input_shapes: Mapping[int, Shape]
-) -> Imported:
-    for subgraph in model.subgraphs:
+def import_model(file: ModelRecord, readers: Mapping[str, Reader], choice: Choice) -> Imported:
+    for subgraph in file.subgraphs:
         _check_indices(subgraph)
+    number = chosen_subgraph(file, choice.signature, choice.only_describes)
+    model, input_shapes = starting_at(file, number), choice.input_shapes
     if not model.outputs:
         raise ModelError("it has no outputs; export it again")
     require_known_inputs(input_shapes, len(model.inputs))
@@ -33,16 +39,22 @@ def import_model(
             _input(model.tensors[tensor], position, input_shapes.get(position))
             for position, tensor in enumerate(model.inputs)
         )
-        return _import_main(Context(model, readers), inputs)
+        imported = _import_main(context := Context(model, readers), inputs)
     except UnsupportedError as error:
         raise ModelError(f"{error}; export it again") from None
+    if not (imported.problems or choice.only_describes):
+        require_own_values(file, number, context.variables.initial.keys())
+    return replace(imported, subgraph=number, notes=signature_notes(file, number))
 
 
 def _import_main(context: Context, inputs: tuple[Value, ...]) -> Imported:
     scope, written = Scope(context, 0, NodeList()), context.model.outputs
     if problems := scope.read(inputs):
         outputs = tuple(scope.values[index] for index in written if index in scope.values)
-        return Imported(Graph(tuple(scope.nodes), inputs, outputs), tuple(problems), _ADVICE)
+        # Each custom operator has advice of its own, which the general one would contradict.
+        only_custom = all(problem.origin.operator.startswith("CUSTOM") for problem in problems)
+        advice = "" if only_custom else _ADVICE
+        return Imported(Graph(tuple(scope.nodes), inputs, outputs), tuple(problems), advice)
     outputs = tuple(map(scope.value, written))
     for role, values in ("input", inputs), ("output", outputs):
         for index, value in enumerate(values):

@@ -20,6 +20,7 @@ class TensorRecord:
     is_variable: bool = False
     is_sparse: bool = False
     signature: tuple[int, ...] = ()  # the shape with -1 where it is free, if it is anywhere
+    refusal: str = ""  # why it cannot be used, if it has a field that is not honoured
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class OperatorRecord:
     custom_code: str = ""
     intermediates: tuple[int, ...] = ()
     version: int = 1  # only written: a reader goes by the types and the options
+    refusal: str = ""  # as for a tensor
 
     @property
     def kind(self) -> str:
@@ -48,6 +50,7 @@ class ModelRecord:
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     others: tuple["ModelRecord", ...] = ()
+    signatures: Mapping[str, int] = field(default_factory=dict)  # the subgraph of each key
 
     @property
     def subgraphs(self) -> tuple["ModelRecord", ...]:

@@ -10,6 +10,7 @@ from utcodegen.frontends.imported import Problem
 from utcodegen.frontends.nodes import NodeList
 from utcodegen.frontends.shapes import require_usable_shape
 from utcodegen.frontends.tflite import tensors, zeros
+from utcodegen.frontends.tflite.advice import advice_for
 from utcodegen.frontends.tflite.reading import Operator, Reader
 from utcodegen.frontends.tflite.records import ABSENT, ModelRecord, OperatorRecord
 from utcodegen.frontends.tflite.variables import Variables, assigned_resources, blank
@@ -18,15 +19,6 @@ from utcodegen.ops.layout import Reshape
 from utcodegen.text import printable
 
 _MOST_REASONS = 4  # for a subgraph, since they make one line
-_CUSTOM_ADVICE = (
-    "this custom operator needs a kernel of your own; give it with --custom-ops "
-    "(see docs/custom-operators.md)"
-)
-_KNOWN_CUSTOM = {
-    "ethos-u": "it is compiled for an Ethos-U; give the model as it was before Vela",
-    "edgetpu-custom-op": "it is compiled for an Edge TPU; give the model as it was before that",
-    "TFLM_DECODE": "it unpacks compressed weights; give the model as it was before compression",
-}
 
 
 class _UnknownInputError(Exception):
@@ -136,20 +128,26 @@ class Scope:
         return Origin(number, kind, names[0] if names else "")
 
     def _assume_outputs(self, operator: OperatorRecord) -> None:
-        """Takes the stored shapes on trust, so that the operators that follow can be checked."""
+        """Takes the stored shapes on trust, so that the operators that follow can be checked.
+
+        What is made of constants alone stays unknown, or it would be blamed for not being constant.
+        """
+        used = [self.record.tensors[index] for index in operator.inputs if index != ABSENT]
+        is_constant = bool(used) and all(record.data for record in used)
         for index in set(operator.outputs).difference(self.values) - {ABSENT}:
             record = self.record.tensors[index]
             self._unknown.add(index)
+            if is_constant:
+                continue
             with suppress(UnsupportedError):
                 require_usable_shape(record.shape, record.name)
                 self.values[index] = Value(record.name, tensors.declared_type(record))
 
     def _read_operator(self, index: int, operator: OperatorRecord, origin: Origin) -> None:
-        custom = operator.name == "CUSTOM"
         reader = self.context.readers.get(operator.kind)
-        if reader is None or reader.custom != custom:
-            advice = _KNOWN_CUSTOM.get(operator.kind, _CUSTOM_ADVICE)
-            raise UnsupportedError(advice if custom else "this operator is not supported")
+        if reader is None or reader.custom != (operator.name == "CUSTOM"):
+            raise UnsupportedError(advice_for(operator))
+        require(not operator.refusal, f"it {operator.refusal}")
         written = operator.outputs
         require(ABSENT not in written, "an output is missing")
         require(

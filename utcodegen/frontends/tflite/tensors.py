@@ -4,7 +4,7 @@ import numpy as np
 
 from utcodegen.frontends.shapes import require_usable_shape, tensor_label
 from utcodegen.frontends.tflite.records import TensorRecord
-from utcodegen.ir import INT32, Quantization, TensorType, Value, require
+from utcodegen.ir import INT32, Quantization, TensorType, UnsupportedError, Value, require
 
 HANDLE = TensorType(INT32, ())  # a resource is a constant that numbers a variable
 
@@ -17,6 +17,8 @@ _NUMPY_TYPES = {
 
 def declared_type(record: TensorRecord) -> TensorType:
     """The type as stored. For a computed tensor the shape may be stale, or hold -1."""
+    if record.refusal:
+        raise UnsupportedError(f"{tensor_label(record.name)} {record.refusal}")
     if record.type == "RESOURCE":
         return HANDLE
     packed = record.type == "INT4"
@@ -34,6 +36,7 @@ def declared_type(record: TensorRecord) -> TensorType:
 
 def constant(record: TensorRecord) -> Value:
     label = tensor_label(record.name)
+    require(not record.refusal, f"{label} {record.refusal}")
     require(record.data or 0 in record.shape, f"{label} is read before anything writes it")
     require(not record.is_sparse, f"{label} is sparse; export the model without sparsity")
     require_usable_shape(record.shape, record.name)

@@ -6,30 +6,45 @@ import numpy as np
 
 from utcodegen import limits
 from utcodegen.frontends.tflite.records import ModelRecord, OperatorRecord
-from utcodegen.ir import INT8, Array, State, TensorType, Value
+from utcodegen.ir import Array, State, TensorType, Value
+
+_CALLS = [f"{part}SubgraphIndex" for part in ("Then", "Else", "Cond", "Body", "Decomposition")]
 
 
 def resource_name(handle: OperatorRecord) -> Hashable:
     return "resource", handle.options.get("Container", ""), handle.options.get("SharedName", "")
 
 
+def reachable(model: ModelRecord) -> list[ModelRecord]:
+    """The subgraphs that a run can enter: not the initializers, nor other signatures."""
+    subgraphs, numbers, pending = model.subgraphs, {0}, [model]
+    for graph in pending:
+        for operator in graph.operators:
+            for number in map(operator.options.get, _CALLS):
+                if (
+                    isinstance(number, int)
+                    and 0 < number < len(subgraphs)
+                    and number not in numbers
+                ):
+                    numbers.add(number)
+                    pending.append(subgraphs[number])
+    return pending
+
+
 def assigned_resources(model: ModelRecord) -> set[Hashable]:
     """Those that a run can change. None stands for a handle from elsewhere, which could be any."""
-    operators = (op for graph in model.subgraphs for op in graph.operators)
-    initializers = {op.options.get("InitSubgraphIndex") for op in operators} - {0}
     assigned: set[Hashable] = set()
-    for number, graph in enumerate(model.subgraphs):
-        if number not in initializers:
-            handles = (op for op in graph.operators if op.name == "VAR_HANDLE")
-            names = {op.outputs: resource_name(op) for op in handles}
-            writes = (op for op in graph.operators if op.name == "ASSIGN_VARIABLE")
-            assigned.update(names.get(op.inputs[:1]) for op in writes)
+    for graph in reachable(model):
+        handles = (op for op in graph.operators if op.name == "VAR_HANDLE")
+        names = {op.outputs: resource_name(op) for op in handles}
+        writes = (op for op in graph.operators if op.name == "ASSIGN_VARIABLE")
+        assigned.update(names.get(op.inputs[:1]) for op in writes)
     return assigned
 
 
 def blank(name: str, kind: TensorType) -> Value:
-    """What TFLite Micro puts in a variable that nothing has initialized."""
-    fill = np.array(kind.zero_point if kind.dtype == INT8 else 0).astype(kind.dtype)
+    """Zeros, for a variable that nothing has initialized."""
+    fill = np.array(kind.zero_point).astype(kind.dtype)
     return Value(name, kind, np.broadcast_to(fill, kind.shape))
 
 

@@ -1,0 +1,73 @@
+"""What to do about an operator that has no reader."""
+
+from utcodegen.frontends.tflite.records import OperatorRecord
+
+_FLEX = "Flex"  # the prefix of TensorFlow's own operators, which SELECT_TF_OPS lets into a file
+_WITHOUT_FLEX = "convert it without SELECT_TF_OPS"
+_BY_KIND = {
+    "ethos-u": "it is compiled for an Ethos-U; give the model as it was before Vela",
+    "edgetpu-custom-op": "it is compiled for an Edge TPU; give the model as it was before that",
+    "DISPATCH_OP": "it is compiled for an NPU; give the model as it was before that",
+    "NeutronGraph": "it is compiled for a Neutron NPU; give the model as it was before that",
+    "TFLM_DECODE": "it unpacks compressed weights; give the model as it was before compression",
+    "DENSIFY": "it unpacks sparse weights; convert the model without EXPERIMENTAL_SPARSITY",
+    "FAKE_QUANT": (
+        "it only simulates quantization; convert the model with "
+        "`optimizations = [tf.lite.Optimize.DEFAULT]`, which makes the layers integer"
+    ),
+}
+_SEQUENCES = (
+    "a recurrent layer or a loop has left this, because the batch size is free; build the model "
+    f"with `keras.Input(..., batch_size=1)` and a fixed length, and {_WITHOUT_FLEX}, "
+    "leaving `_experimental_lower_tensor_list_ops` on"
+)
+_TRAINING_WORDS = "Backprop", "Grad", "ResourceApply", "Restore", "Save"
+# TFLite has these, but the converter takes only their usual form.
+_LAYERS = {
+    *("AddV2", "AvgPool", "BatchMatMulV2", "BiasAdd", "ConcatV2", "Conv2D", "Conv2DBackpropInput"),
+    *("DepthwiseConv2dNative", "FusedBatchNormV3", "MatMul", "MaxPool", "Mul", "Pad", "RealDiv"),
+    *("Relu", "Relu6", "Sigmoid", "Softmax", "StridedSlice", "Sub", "Tanh", "Transpose"),
+}
+
+
+def advice_for(operator: OperatorRecord) -> str:
+    kind = operator.kind
+    if kind in _BY_KIND:
+        return _BY_KIND[kind]
+    if operator.name != "CUSTOM":
+        return "this operator is not supported"
+    if kind.removeprefix(_FLEX).startswith(("TensorList", "TensorArray", "EmptyTensorList")):
+        return _SEQUENCES
+    if kind.startswith(_FLEX):
+        return _flex_advice(kind.removeprefix(_FLEX))
+    return (
+        "this custom operator needs a kernel of your own; give it with --custom-ops "
+        "(see docs/custom-operators.md)"
+    )
+
+
+def _flex_advice(name: str) -> str:
+    if name in _LAYERS:
+        return (
+            "TFLite has this operator, but not for these types or shapes; build the model in "
+            f"float32 (no mixed precision), with channels last and a low rank, and {_WITHOUT_FLEX}"
+        )
+    if name == "Erf":
+        return (
+            "TFLite has no erf; if it is part of a GELU, use `approximate=True`, "
+            "or else export the model as ONNX, whose Erf compiles"
+        )
+    if "Random" in name:
+        return (
+            "it draws random numbers, as dropout and augmentation do; "
+            f"call the model with `training=False` or remove that layer, and {_WITHOUT_FLEX}"
+        )
+    if any(word in name for word in _TRAINING_WORDS):
+        return (
+            "it trains or saves the model; choose the function that only infers with --signature, "
+            "or convert that function alone"
+        )
+    return (
+        "this is TensorFlow's own operator, which needs TensorFlow to run; "
+        f"rewrite that layer with operators that TFLite has, and {_WITHOUT_FLEX}"
+    )
