@@ -13,7 +13,7 @@ from utcodegen import quantizer
 from utcodegen.errors import InputError, ModelError
 from utcodegen.frontends.c_array import C_SUFFIXES
 from utcodegen.frontends.tflite.encode import encode
-from utcodegen.frontends.tflite.exporter import export_model
+from utcodegen.frontends.tflite.exporter import can_write, export_model
 from utcodegen.frontends.tflite.records import ModelRecord
 from utcodegen.ir import FLOAT32, Array, Graph, Node, Origin, RunError
 from utcodegen.model import Model, PathLike, as_model
@@ -22,7 +22,7 @@ from utcodegen.options import Activations, Method, Weights, require_choice
 from utcodegen.report.data import Quantized, QuantizedLayer
 from utcodegen.report.describe import tensor_info
 from utcodegen.samples import Samples, as_samples
-from utcodegen.saving import require_savable, save
+from utcodegen.saving import require_replaceable, require_savable, save
 
 Progress = Callable[[str, int, int], None]  # the stage, the samples done, and their number
 
@@ -31,7 +31,6 @@ _MARK = "Quantized by utcodegen"  # the description in the file
 _MOST_MEASURED = 32
 _WORST_NAMED = 3
 _POOR_DB = 10
-_NOT_IN_TFLM = {"ONE_HOT", "POW", "REDUCE_ANY", "REDUCE_PROD", "SIGN", "TOPK_V2"}
 
 
 def quantize(
@@ -47,6 +46,7 @@ def quantize(
     float_outputs: bool = False,
     keep_float: Sequence[int] = (),
     progress: Progress | None = None,
+    force: bool = False,
 ) -> Quantized:
     """Writes an integer .tflite file. `calibration` has an array of samples for each input."""
     _check_options(activations, weights, method, percentile)
@@ -63,8 +63,7 @@ def quantize(
     require_savable(target, [model._path])
     if target.suffix.lower() in (".onnx", *C_SUFFIXES):
         raise InputError(f"{target} would hold a TFLite flatbuffer; name it NAME.tflite")
-    if target.is_file() and target.stat().st_size and _MARK.encode() not in target.read_bytes():
-        raise InputError(f"{target} exists, and utcodegen did not write it; choose another name")
+    require_replaceable(target, _is_ours, force)
     require_float_model(model)
     _check_kept_layers(model._graph, recipe)
 
@@ -75,9 +74,11 @@ def quantize(
             yield sample
 
     try:
-        graph = quantizer.prepare(model._graph, recipe)
+        prepared = quantizer.prepare(model._graph, recipe)
+        graph = quantizer.retype_integers(prepared)
         samples = _checked_samples(calibration, graph)
-        export_model(quantizer.writable(graph))  # refuses what it must before the long part
+        _records(graph)  # to refuse what cannot be written before the long part
+        quantizer.require_int32_results(prepared, feed("Checking integers", samples))
         # Samples are often sorted, but a model with state needs them in sequence.
         measured = samples[:: 1 if graph.states else -(-len(samples) // _MOST_MEASURED)]
         measured = measured[:_MOST_MEASURED]
@@ -87,8 +88,9 @@ def quantize(
         fidelity = quantizer.measure(graph, conversion, found.relevant, feed("Measuring", measured))
     except RunError as error:
         raise InputError(f"the model has no result. {error}; check the samples") from None
-    records = export_model(quantizer.writable(conversion.graph))
-    save(target, content := encode(records, _MARK))
+    content = encode(_records(conversion.graph), _MARK)
+    require_replaceable(target, _is_ours, force)  # again, since calibrating takes a while
+    save(target, content)
     layers = tuple(_layers(conversion, fidelity))
     lossy = [
         (layer.own_snr_db, n) for n, layer in enumerate(layers) if layer.own_snr_db is not None
@@ -105,8 +107,16 @@ def quantize(
         output_snr_db=tuple(fidelity.outputs),
         layers=layers,
         worst=tuple(layers[n] for db, n in sorted(lossy)[:_WORST_NAMED] if db < np.inf),
-        warnings=tuple(_warnings(samples, graph, records, fidelity)),
+        warnings=tuple(_warnings(samples, graph, fidelity)),
     )
+
+
+def _is_ours(path: Path) -> bool:
+    return _MARK.encode() in path.read_bytes()
+
+
+def _records(graph: Graph) -> ModelRecord:
+    return export_model(quantizer.writable(graph, can_write))
 
 
 def _check_options(activations: str, weights: str, method: str, percentile: float | None) -> None:
@@ -184,9 +194,7 @@ def _layers(
         )
 
 
-def _warnings(
-    samples: Samples, graph: Graph, records: ModelRecord, fidelity: quantizer.Fidelity
-) -> Iterator[str]:
+def _warnings(samples: Samples, graph: Graph, fidelity: quantizer.Fidelity) -> Iterator[str]:
     if len(samples) < _FEW_SAMPLES:
         yield (
             f"only {len(samples)} calibration sample(s), so the ranges may not suit other data; "
@@ -202,9 +210,3 @@ def _warnings(
                 f"output {position} keeps only {db:.1f} dB; try `--activations int16`, "
                 "or `--keep-float` for the layers that lose most"
             )
-    names = {operator.name for part in records.subgraphs for operator in part.operators}
-    missing = sorted(names & _NOT_IN_TFLM)
-    if any(tensor.type == "INT64" and not tensor.data for tensor in records.tensors):
-        missing.append("int64 form of most operators")
-    if missing:
-        yield f"TFLite Micro has no {' or '.join(missing)}; utcodegen and LiteRT run the model"

@@ -42,7 +42,7 @@ def test_a_network_keeps_its_meaning_and_runs_everywhere(network, form, request,
         np.minimum(result.output_snr_db, 45), np.minimum(measured, 45), atol=1
     )
     assert_micro_agrees(path, samples, steps=4 * bool(floats))
-    if (network, form) != (networks.fused_recurrent, "int16"):  # LiteRT has no int16 LSTM
+    if network is not networks.fused_recurrent:  # LiteRT has no int16 LSTM, or SVDF without RELU
         inputs = zip(*codes(path, samples), strict=True)
         assert len(next(running.litert(path, inputs, len(measured)))) == len(measured)
 

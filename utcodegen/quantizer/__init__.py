@@ -4,6 +4,7 @@ from utcodegen.quantizer.balancing import balance_channels
 from utcodegen.quantizer.calibration import calibrate
 from utcodegen.quantizer.conversion import Conversion, convert, writable
 from utcodegen.quantizer.fidelity import Fidelity, measure
+from utcodegen.quantizer.integers import require_int32_results, retype_integers
 from utcodegen.quantizer.preparation import prepare
 from utcodegen.quantizer.recipe import Recipe
 
@@ -16,5 +17,7 @@ __all__ = [
     "convert",
     "measure",
     "prepare",
+    "require_int32_results",
+    "retype_integers",
     "writable",
 ]

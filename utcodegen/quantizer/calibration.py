@@ -25,6 +25,7 @@ _CHECK = "check that the samples are scaled as in training"
 
 @dataclass(frozen=True)
 class Calibration:
+    seen: Ranges
     relevant: Ranges  # clamping a tensor to this changed no result
     chosen: Ranges  # what the codes are to span
     moments: Mapping[Value, Moments]  # by the weights
@@ -58,7 +59,8 @@ def calibrate(graph: Graph, feed: Feed, recipe: Recipe) -> Calibration:
     _require_finite(graph, ranges, islands)
     clips = recipe.method in ("percentile", "mse")
     chosen = _clipped(graph, feed, ranges, recipe) if clips else ranges
-    return Calibration(ranges, chosen, moments, levels)
+    seen = {value: found.seen() for value, found in peaks.items()}
+    return Calibration(seen, ranges, chosen, moments, levels)
 
 
 def _require_finite(graph: Graph, ranges: Ranges, islands: Mapping[Node, str]) -> None:

@@ -31,6 +31,15 @@ def spanning(span: Range, dtype: np.dtype[Any], symmetric: bool = False) -> Tens
     )
 
 
+def with_step(dtype: np.dtype[Any], scale: float) -> TensorType:
+    return TensorType(dtype, (), Quantization((np.float32(scale),), (0,)))
+
+
+def widened(kind: TensorType) -> TensorType:
+    """The finest int16 type that holds all of these 8-bit codes exactly."""
+    return with_step(INT16, float(kind.scale) / 128)
+
+
 def recoded(data: Array, old: TensorType, new: TensorType) -> Array:
     """From floats to codes or back, unless both are of the same type."""
     if old.dtype == new.dtype:
@@ -70,7 +79,7 @@ def _fixed(node: Node, ranges: Ranges, dtype: np.dtype[Any]) -> Iterator[tuple[V
         span = ranges[node.outputs[-1]].hull(ranges[node.inputs[-1]])
         if isinstance(node.op, Lstm):
             scale = 2.0 ** math.ceil(math.log2(max(2 * span.reach, _LEAST_CELL)) - 15)
-            yield node.outputs[-1], TensorType(INT16, (), Quantization((np.float32(scale),), (0,)))
+            yield node.outputs[-1], with_step(INT16, scale)
         else:
             yield node.outputs[-1], spanning(span, INT16)
 

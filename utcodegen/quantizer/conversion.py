@@ -1,6 +1,6 @@
 """Builds the integer graph, with a conversion wherever a tensor is wanted in another type."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from utcodegen.ir import (
@@ -15,17 +15,22 @@ from utcodegen.ir import (
     Value,
     verify_graph,
 )
+from utcodegen.ops.binary import Combine
 from utcodegen.ops.convert import Dequantize, Quantize, Requantize
 from utcodegen.ops.detection import DetectionPostProcess
 from utcodegen.quantizer.calibration import Calibration
 from utcodegen.quantizer.codings import Codings, choose_codings, coded_constant, recoded, spanning
+from utcodegen.quantizer.fallbacks import with_fallbacks
 from utcodegen.quantizer.kernels import float_islands, is_real
 from utcodegen.quantizer.layers import integer_node
 from utcodegen.quantizer.norms.forms import can_be_short, float_form
 from utcodegen.quantizer.norms.operator import Normalization
+from utcodegen.quantizer.ranges import Ranges
 from utcodegen.quantizer.recipe import Recipe
 from utcodegen.quantizer.statistics import Range
-from utcodegen.quantizer.steps import inline_composites
+from utcodegen.quantizer.steps import inline_composites, real_constant
+
+_MOST_STEPS = 2**24  # far beyond any code, and far within an int32
 
 
 @dataclass(frozen=True)
@@ -48,12 +53,13 @@ def convert(graph: Graph, calibration: Calibration, recipe: Recipe) -> Conversio
                 except UnsupportedError as error:
                     islands[node] = str(error)
         if len(islands) == count:
-            return Conversion(*_assemble(graph, forms, codings, recipe), islands)
+            return Conversion(*_assemble(graph, forms, codings, calibration.seen, recipe), islands)
 
 
-def writable(graph: Graph) -> Graph:
-    """With the quantizer's own operators replaced by their steps."""
-    return inline_composites(replace(graph, nodes=tuple(map(float_form, graph.nodes))))
+def writable(graph: Graph, can_write: Callable[[Node], bool]) -> Graph:
+    """Without the quantizer's own operators, and those that TFLite Micro lacks."""
+    graph = inline_composites(replace(graph, nodes=tuple(map(float_form, graph.nodes))))
+    return with_fallbacks(graph, can_write)
 
 
 def _quickest(node: Node, calibration: Calibration, recipe: Recipe) -> Node:
@@ -68,7 +74,8 @@ def _quickest(node: Node, calibration: Calibration, recipe: Recipe) -> Node:
 class _Wiring:
     """Knows each value of the float graph in every type that it has been needed in."""
 
-    def __init__(self) -> None:
+    def __init__(self, seen: Ranges) -> None:
+        self._seen = seen
         self.nodes: list[Node] = []
         self._forms: dict[Value, dict[TensorType, Value]] = {}
 
@@ -84,15 +91,24 @@ class _Wiring:
             first = next(iter(forms.values()))
             op: Op = Quantize() if is_real(first) else Requantize()
             op = Dequantize() if kind.dtype == FLOAT32 else op
+            if op == Quantize() and self._seen[value].reach > _MOST_STEPS * float(kind.scale):
+                first = self._clamped(first, _MOST_STEPS * float(kind.scale), origin)
             forms[kind] = Value(value.name, kind)
             self.nodes.append(Node(op, (first,), (forms[kind],), origin))
         return forms[kind]
 
+    def _clamped(self, x: Value, reach: float, origin: Origin) -> Value:
+        """TFLite Micro quantizes through an int32, in which an attention mask would wrap."""
+        for name, limit in ("MAXIMUM", -reach), ("MINIMUM", reach):
+            inputs, x = (x, real_constant("", limit)), replace(x)
+            self.nodes.append(Node(Combine(name), inputs, (x,), origin))
+        return x
+
 
 def _assemble(
-    graph: Graph, forms: Mapping[Node, Node], codings: Codings, recipe: Recipe
+    graph: Graph, forms: Mapping[Node, Node], codings: Codings, seen: Ranges, recipe: Recipe
 ) -> tuple[Graph, dict[Node, Node]]:
-    wiring, edge = _Wiring(), Origin(-1, "QUANTIZE", "")
+    wiring, edge = _Wiring(seen), Origin(-1, "QUANTIZE", "")
     in_float = [node for node in graph.nodes if node not in forms]
 
     def type_of(value: Value, as_float: bool) -> TensorType:

@@ -8,7 +8,7 @@ from utcodegen.fixed import Activation
 from utcodegen.ir import FLOAT32, INT8, Graph, Node, Op, Quantization, Value
 from utcodegen.ops.arithmetic import Add, Mul, Prelu, SquaredDifference, Sub
 from utcodegen.ops.binary import Combine, Select
-from utcodegen.ops.convert import Requantize
+from utcodegen.ops.convert import Dequantize, Requantize
 from utcodegen.ops.curves import HardSwish, Rsqrt, Sigmoid
 from utcodegen.ops.indexing import Gather, MovingSlice, UpdateSlice
 from utcodegen.ops.l2_norm import L2Normalize
@@ -79,6 +79,8 @@ def keeps_scale(op: Op) -> bool:
 def integer_op(op: Op, dtype: np.dtype[Any]) -> Op | None:
     if isinstance(op, Unary):
         found = _CURVES.get(op.name)
+    elif isinstance(op, Dequantize):
+        found = Requantize()
     elif isinstance(op, LeakyRelu):
         found = op if op.slope >= 0 else None
     else:

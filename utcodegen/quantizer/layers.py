@@ -5,26 +5,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from utcodegen.fixed import INT32_MAX, Activation
-from utcodegen.ir import INT8, INT16, INT32, Array, Node, Quantization, TensorType, Value, require
-from utcodegen.ops.arithmetic import Add, Mul, Prelu, Sub
+from utcodegen.fixed import Activation
+from utcodegen.ir import INT8, INT16, INT32, Array, Node, TensorType, Value, require
+from utcodegen.ops.arithmetic import Aligned, Mul, Prelu
+from utcodegen.ops.convert import Requantize
 from utcodegen.ops.layout import Pad
 from utcodegen.ops.lstm import Lstm, Operands
 from utcodegen.ops.matmul import MatMul
 from utcodegen.ops.reduce import Sum
+from utcodegen.ops.softmax import Softmax
 from utcodegen.ops.svdf import Svdf
+from utcodegen.ops.unary import Abs, LeakyRelu
 from utcodegen.ops.weighted import Weighted, accumulator_range
 from utcodegen.quantizer.calibration import Calibration
-from utcodegen.quantizer.codings import coded_constant, recoded, spanning
+from utcodegen.quantizer.codings import coded_constant, recoded, spanning, widened, with_step
 from utcodegen.quantizer.kernels import fixed_coding, integer_op, is_real, keeps_scale
 from utcodegen.quantizer.norms.forms import integer_form
 from utcodegen.quantizer.norms.operator import Normalization
 from utcodegen.quantizer.ranges import passed_on, range_of
 from utcodegen.quantizer.recipe import Recipe
-from utcodegen.quantizer.steps import Composite
+from utcodegen.quantizer.steps import Composite, Steps
 from utcodegen.quantizer.weights import bias_type, coded_bias, coded_filters, least_scale
 
 _OVERFLOW = "its scales could overflow the integer kernel"
+_MOST_INT8_CLASSES = 511  # with more, TFLite Micro aborts on a row of nearly equal scores
 
 
 def integer_node(
@@ -51,6 +55,7 @@ def integer_node(
         return coded_constant(x, spanning(span, dtype) if span.reach else out)
 
     x = operand(0)
+    coded = replace(node, inputs=(x,), outputs=tuple(outputs))
     match op:
         case Weighted():
             moments = calibration.moments.get(node.inputs[1])
@@ -70,8 +75,12 @@ def integer_node(
             op, state = Svdf(rank, Activation.NONE), operand(-1)
             inputs = [x, *_svdf_constants(node, state.type), state]
         case Normalization():
-            coded = replace(node, inputs=(x,), outputs=tuple(outputs))
-            op, inputs = integer_form(coded, calibration.levels[node.outputs[0]]).op, [x]
+            op, inputs = integer_form(coded, calibration.levels[node.outputs[0]]), [x]
+        case Softmax() if dtype == INT8 and x.type.shape[-1] > _MOST_INT8_CLASSES:
+            step = Steps(coded)
+            scores = step(Requantize(), x, kind=widened(x.type))
+            step(Requantize(), step(op, scores, kind=with_step(INT16, 2**-15)))
+            op, inputs = step.composite(), [x]
         case _:
             inputs = list(map(operand, range(len(node.inputs))))
             if isinstance(op, Pad):
@@ -90,7 +99,7 @@ def _data(constant: Value) -> Array:
 
 def _with_one_scale(weights: Value, dtype: np.dtype[np.signedinteger], least: float) -> Value:
     scale = max(np.abs(_data(weights)).max() / np.iinfo(dtype).max, least, 2.0**-40)
-    return coded_constant(weights, TensorType(dtype, (), Quantization((np.float32(scale),), (0,))))
+    return coded_constant(weights, with_step(dtype, scale))
 
 
 def _lstm_constants(given: Operands[Value], x: TensorType) -> list[Value]:
@@ -112,20 +121,31 @@ def _svdf_constants(node: Node, state: TensorType) -> list[Value]:
 
 
 def _require_no_overflow(node: Node) -> None:
-    op, x = node.op, node.inputs[0].type
+    """TFLite Micro's sums have 32 bits, and a multiplier of 1 or more shifts them left."""
+    op, x, out = node.op, node.inputs[0].type, node.outputs[0].type
     if isinstance(op, Composite):
         for step in op.graph.nodes:
             _require_no_overflow(step)
-    elif isinstance(op, Sum):
-        largest = op.count(x) * (np.iinfo(x.dtype).max + 1 + abs(x.zero_point))
-        left = max(op.scaling(x, node.outputs[0].type).shift.item(), 0)
-        require(largest << left <= 2**31, "its sum could overflow the integer kernel")
     elif isinstance(op, Weighted) and x.dtype == INT8:
         weights, bias = (_data(value).astype(np.int64) for value in node.inputs[1:])
         sums = accumulator_range(op.filters(weights), bias, x.zero_point, x.dtype)
         require(op.requant(node.input_types, node.output_types).is_monotonic(sums).all(), _OVERFLOW)
-    elif isinstance(op, Add | Sub | Mul):
-        ratio = op.ratio(node.input_types, node.outputs[0].type)
-        # TFLite Micro aborts on a sum's multiplier of 1, and shifts a product left in 32 bits.
-        most = INT32_MAX >> 17 if isinstance(op, Mul) and x.dtype == INT8 else 1
-        require(ratio < most, _OVERFLOW)
+    elif isinstance(op, Aligned) or (isinstance(op, Mul) and x.dtype == INT16):
+        require(op.ratio(node.input_types, out) < 1, _OVERFLOW)
+    elif isinstance(op, LeakyRelu | Prelu):
+        require(_steps(x) * 2 * float(x.scale) / float(out.scale) < 2**31, _OVERFLOW)
+    elif isinstance(op, Sum | Mul | Requantize | Abs) or (
+        isinstance(op, MatMul) and x.dtype == INT8
+    ):
+        largest = _steps(x) * (op.count(x) if isinstance(op, Sum) else 1)
+        largest *= _steps(node.inputs[1].type) if isinstance(op, Mul | MatMul) else 1
+        largest *= node.inputs[1].type.shape[-1] if isinstance(op, MatMul) else 1
+        requant = node.requant()
+        assert requant
+        require(largest << max(int(requant.shift.max()), 0) <= 2**31, _OVERFLOW)
+
+
+def _steps(kind: TensorType) -> int:
+    """The furthest that a code can be from the zero point."""
+    codes = np.iinfo(kind.dtype)
+    return max(codes.max - kind.zero_point, kind.zero_point - codes.min)

@@ -23,7 +23,6 @@ from utcodegen.passes.dilation import restore_dilation
 from utcodegen.passes.folding import fold_activations, fold_cropping, fold_padding
 from utcodegen.passes.moves import merge_copies, skip_reshapes
 from utcodegen.passes.rewriting import Replacement, Upstream, in_place_of, rewrite
-from utcodegen.quantizer.indices import narrow_indices
 from utcodegen.quantizer.kernels import is_real
 from utcodegen.quantizer.norms.folding import fold_normalizations
 from utcodegen.quantizer.norms.recognition import recognize_normalizations
@@ -37,7 +36,7 @@ def prepare(graph: Graph, recipe: Recipe) -> Graph:
     graph = recognize_normalizations(_simplified(graph, recipe), recipe)
     graph = fold_activations(skip_reshapes(fold_normalizations(skip_reshapes(graph))))
     verify_graph(graph)
-    return narrow_indices(graph)
+    return graph
 
 
 def _simplified(graph: Graph, recipe: Recipe) -> Graph:

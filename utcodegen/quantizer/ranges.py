@@ -3,9 +3,10 @@
 import math
 from collections.abc import Collection, Mapping
 
-from utcodegen.ir import INT8, Graph, Node, Value
+from utcodegen.ir import INT8, Graph, Node, Tensor, Value
 from utcodegen.ops.arithmetic import Add, Arithmetic
-from utcodegen.ops.convert import Requantize
+from utcodegen.ops.convert import Dequantize, Requantize
+from utcodegen.ops.elementwise import every_byte
 from utcodegen.ops.indexing import Gather, MovingSlice
 from utcodegen.ops.softmax import Softmax
 from utcodegen.ops.svdf import Svdf
@@ -33,6 +34,8 @@ def possible(graph: Graph, peaks: Mapping[Value, Peaks], recipe: Recipe) -> Rang
         for out in computed_reals(node.outputs):
             if isinstance(op, Gather | MovingSlice):  # other samples may pick other rows
                 ranges[out] = range_of(node.inputs[0], ranges)
+            elif isinstance(op, Dequantize) and (x := node.input_types[0]).dtype.itemsize == 1:
+                ranges[out] = Range.of(op.compute((Tensor(x, every_byte(x.dtype)),), out.type))
             elif recipe.method == "expected" and not fixed_coding(op, recipe.activations):
                 limits = _EVERYTHING
                 if keeps_scale(op):

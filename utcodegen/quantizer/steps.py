@@ -25,6 +25,11 @@ def real_constant(name: str, numbers: Array | float) -> Value:
     return Value(name, TensorType(FLOAT32, data.shape), data)
 
 
+def constant_like(numbers: Array | float, kind: TensorType) -> Value:
+    data = np.array(numbers, kind.dtype)
+    return Value("", replace(kind, shape=data.shape), data)
+
+
 class Steps(list[Node]):
     """Calling it appends a node, and gives that node's result."""
 
@@ -44,8 +49,16 @@ class Steps(list[Node]):
         return result
 
     def replacement(self) -> Replacement:
-        """The nodes, of which the last writes the original's output. None if there are none."""
-        return (*self[:-1], replace(self[-1], outputs=self._original.outputs)) if self else None
+        """The nodes, of which the last ones write the original's outputs. None for no nodes."""
+        if not self:
+            return None
+        outputs = self._original.outputs
+        last = zip(self[-len(outputs) :], outputs, strict=True)
+        return (*self[: -len(outputs)], *(replace(node, outputs=(out,)) for node, out in last))
+
+    def composite(self) -> "Composite":
+        original = self._original
+        return Composite(Graph(self.replacement() or (), original.inputs, original.outputs))
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ def main(arguments: Namespace) -> int:
     require_savable(arguments.out, [arguments.input, *arguments.custom_ops])
     quantizing.require_float_model(model)  # before the samples, which may be many
     data = required_samples(arguments, model)
+    require_savable(arguments.out, [arguments.input / name for name in set(data.files)])
     with status_line() as progress:
 
         def bar(stage: str, done: int, total: int) -> None:
@@ -33,6 +34,7 @@ def main(arguments: Namespace) -> int:
             float_outputs=arguments.float_outputs,
             keep_float=arguments.keep_float,
             progress=bar,
+            force=arguments.force,
         )
     show(arguments, result, quantized_text(result, str(arguments.out)))
     sys.stdout.flush()

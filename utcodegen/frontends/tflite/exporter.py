@@ -13,9 +13,18 @@ from utcodegen.ir import Graph, Node, State, UnsupportedError, Value, require
 
 
 def export_model(graph: Graph) -> ModelRecord:
-    """Raises ModelError for an operator that TFLite cannot express."""
+    """Raises ModelError for an operator that TFLite cannot express, or TFLite Micro run."""
     model = _Model()
     return replace(model.write(graph), others=tuple(model.others))
+
+
+def can_write(node: Node) -> bool:
+    """Whether TFLite Micro has kernels for it. The graphs inside it are not looked at."""
+    try:
+        _write_operators(Subgraph(lambda _: 0), node)
+    except UnsupportedError:
+        return False
+    return True
 
 
 class _Model:
@@ -66,9 +75,6 @@ def _state_of(node: Node) -> tuple[Value, ...]:
 
 
 def _write_node(target: Subgraph, node: Node, graph: Graph) -> None:
-    writer = WRITERS.get(type(node.op))
-    if writer is None:
-        raise UnsupportedError("it cannot be written to a .tflite file")
     for old in _state_of(node):
         start = blank(old.name, old.type).data
         require(
@@ -76,4 +82,11 @@ def _write_node(target: Subgraph, node: Node, graph: Graph) -> None:
             "in a .tflite file, its state must start from zero and last between runs",
         )
         target.declare(old, is_variable=True)
+    _write_operators(target, node)
+
+
+def _write_operators(target: Subgraph, node: Node) -> None:
+    writer = WRITERS.get(type(node.op))
+    if writer is None:
+        raise UnsupportedError("it cannot be written to a .tflite file that TFLite Micro runs")
     writer(target, node.op, node.inputs, *node.outputs[: len(node.outputs) - node.op.state_count])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from utcodegen.frontends.tflite.micro_kernels import require_micro_kernel
 from utcodegen.frontends.tflite.records import (
     ABSENT,
     ModelRecord,
@@ -56,6 +57,7 @@ class Subgraph:
         **options: Option,
     ) -> None:
         """`table` is the name of the options' table, less "Options"."""
+        require_micro_kernel(name, inputs, outputs)
         operator = OperatorRecord(
             name,
             tuple(ABSENT if value is None else self.tensor(value) for value in inputs),

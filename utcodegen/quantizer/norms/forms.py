@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from utcodegen.ir import INT8, INT16, Array, Graph, Node, Quantization, TensorType, Value, require
+from utcodegen.ir import INT8, INT16, Array, Node, Quantization, TensorType, Value, require
 from utcodegen.ops.arithmetic import Add, Div, Mul, Sub
 from utcodegen.ops.binary import Combine
 from utcodegen.ops.convert import Requantize
@@ -19,7 +19,7 @@ from utcodegen.ops.layout import Pad
 from utcodegen.ops.reduce import Mean, Sum
 from utcodegen.ops.strided import picking, positions
 from utcodegen.ops.unary import Unary
-from utcodegen.quantizer.codings import coded_constant, spanning
+from utcodegen.quantizer.codings import coded_constant, spanning, widened, with_step
 from utcodegen.quantizer.norms.operator import Guard, Levels, Normalization
 from utcodegen.quantizer.statistics import Range
 from utcodegen.quantizer.steps import Composite, Steps, real_constant
@@ -57,10 +57,10 @@ def float_form(node: Node) -> Node:
         join = Add() if op.guard is Guard.ADDED else Combine("MAXIMUM")
         length = step(join, step(Unary("SQRT"), total), op.epsilon)
     step(Mul(), x, step(Div(), op.gain, length))
-    return _composite(node, step)
+    return replace(node, op=step.composite())
 
 
-def integer_form(node: Node, levels: Levels) -> Node:
+def integer_form(node: Node, levels: Levels) -> Composite:
     """`node` has the integer types already. Raises UnsupportedError."""
     op, (x,), step = node.op, node.inputs, Steps(node)
     assert isinstance(op, Normalization)
@@ -72,20 +72,11 @@ def integer_form(node: Node, levels: Levels) -> Node:
         _short(op, x, levels, step)
     else:
         _wide(op, x, node.outputs[0].type, levels, step)
-    return _composite(node, step)
-
-
-def _composite(node: Node, steps: Steps) -> Node:
-    nodes = steps.replacement() or ()
-    return replace(node, op=Composite(Graph(nodes, node.inputs, node.outputs)))
-
-
-def _coding(dtype: np.dtype[np.signedinteger], scale: float, zero_point: int = 0) -> TensorType:
-    return TensorType(dtype, (), Quantization((np.float32(scale),), (zero_point,)))
+    return step.composite()
 
 
 def _up_to(reach: float) -> TensorType:
-    return _coding(INT16, reach / _TOP)
+    return with_step(INT16, reach / _TOP)
 
 
 def _reach(x: Value) -> float:
@@ -109,7 +100,7 @@ def _centred(x: TensorType, levels: Levels) -> TensorType:
 
 def _short(op: Normalization, x: Value, levels: Levels, step: Steps) -> None:
     """L2_NORMALIZATION sums the squares in 32 bits. An extra element in each row is its epsilon."""
-    shape, unit = x.type.shape, _coding(INT8, _UNIT_STEP)
+    shape, unit = x.type.shape, with_step(INT8, _UNIT_STEP)
     if op.centres:
         x = step(Sub(), x, _mean(x, op, x.type, step), kind=_centred(x.type, levels))
     if op.epsilon:
@@ -126,7 +117,7 @@ def _short(op: Normalization, x: Value, levels: Levels, step: Steps) -> None:
 def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: Steps) -> None:
     """In int16, which holds the squares of 8-bit codes. An int16 input is divided twice."""
     if out.dtype == INT8:
-        x = step(Requantize(), x, kind=_coding(INT16, float(x.type.scale) / 128))
+        x = step(Requantize(), x, kind=widened(x.type))
     peak = max(_ROOM * levels.span.reach, 256 * float(x.type.scale))
     if op.centres:
         x = step(Sub(), x, _mean(x, op, x.type, step), kind=_centred(x.type, levels))
@@ -147,7 +138,7 @@ def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: St
     gain = _constant(op.gain / root_size, INT16)
     factor = step(Mul(), factor, gain, kind=_up_to(_reach(factor) * _reach(gain)))
     if out.dtype == INT8:
-        step(Requantize(), step(Mul(), x, factor, kind=_coding(INT16, float(out.scale) / 128)))
+        step(Requantize(), step(Mul(), x, factor, kind=widened(out)))
     else:
         step(Mul(), x, factor)
 

@@ -71,10 +71,7 @@ def _squared_difference(target: Subgraph, op: Arithmetic, inputs: Inputs, out: V
 
 
 def _named(target: Subgraph, op: Unary | Sampled | Combine, inputs: Inputs, out: Value) -> None:
-    if op.name.startswith("GELU"):
-        target.add("GELU", inputs, (out,), "Gelu", Approximate=op.name != "GELU")
-    else:
-        target.add(op.name, inputs, (out,))
+    target.add(op.name, inputs, (out,))
 
 
 def _sigmoid(target: Subgraph, op: Sigmoid, inputs: Inputs, out: Value) -> None:

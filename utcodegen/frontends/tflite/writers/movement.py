@@ -7,7 +7,7 @@ from utcodegen.frontends.tflite.writers.elementwise import Inputs, plain
 from utcodegen.frontends.tflite.writers.strided import write_picking
 from utcodegen.frontends.tflite.writing import Subgraph, constant, integers, like
 from utcodegen.ir import INT32, Op, TensorType, Value, require
-from utcodegen.ops.indexing import Gather, MovingSlice, OneHot, UpdateSlice
+from utcodegen.ops.indexing import Gather, MovingSlice, UpdateSlice
 from utcodegen.ops.layout import Concatenate, Pad, Reshape
 from utcodegen.ops.resize import Resize, ResizeBilinear, ResizeNearest
 from utcodegen.ops.strided import Strided
@@ -62,11 +62,6 @@ def _moving_slice(target: Subgraph, op: MovingSlice, inputs: Inputs, out: Value)
     target.add("SLICE", (inputs[0], _int32(target, inputs[1]), integers(op.shape)), (out,))
 
 
-def _one_hot(target: Subgraph, op: OneHot, inputs: Inputs, out: Value) -> None:
-    operands = inputs[0], integers(op.depth), *inputs[1:]
-    target.add("ONE_HOT", operands, (out,), "OneHot", Axis=op.axis)
-
-
 def _resize(
     name: str, table: str, target: Subgraph, op: Resize, inputs: Inputs, out: Value
 ) -> None:
@@ -78,7 +73,6 @@ WRITERS: dict[type[Op], Callable[..., None]] = {
     Concatenate: _concatenate,
     Gather: _gather,
     MovingSlice: _moving_slice,
-    OneHot: _one_hot,
     Pad: write_pad,
     Reshape: write_picking,
     ResizeBilinear: partial(_resize, "RESIZE_BILINEAR", "ResizeBilinear"),

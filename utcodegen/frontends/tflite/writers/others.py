@@ -16,8 +16,8 @@ from utcodegen.ops.control import If, While
 from utcodegen.ops.detection import DetectionPostProcess
 from utcodegen.ops.l2_norm import L2Normalize
 from utcodegen.ops.lstm import Lstm
-from utcodegen.ops.reduce import Extreme, ExtremePosition, Mean, Product, Reduce, Sum
-from utcodegen.ops.sequence import CumulativeSum, TopK
+from utcodegen.ops.reduce import Extreme, ExtremePosition, Mean, Reduce, Sum
+from utcodegen.ops.sequence import CumulativeSum
 from utcodegen.ops.softmax import LogSoftmax, Softmax
 from utcodegen.ops.svdf import Svdf
 
@@ -46,10 +46,6 @@ def _cumulative_sum(target: Subgraph, op: CumulativeSum, inputs: Inputs, out: Va
     target.add("CUMSUM", (*inputs, integers(op.axis)), (out,), "Cumsum", **options)
 
 
-def _top_k(target: Subgraph, op: TopK, inputs: Inputs, *outputs: Value) -> None:
-    target.add("TOPK_V2", (*inputs, integers(op.k)), outputs)
-
-
 def _softmax(target: Subgraph, op: Softmax, inputs: Inputs, out: Value) -> None:
     target.add("SOFTMAX", inputs, (out,), "Softmax", Beta=op.beta)
 
@@ -76,8 +72,8 @@ def _lstm(target: Subgraph, op: Lstm, inputs: Inputs, out: Value) -> None:
 
 
 def _svdf(target: Subgraph, op: Svdf, inputs: Inputs, out: Value) -> None:
-    # No integer kernel applies the activation, but LiteRT's insists on this one.
-    activation = Activation.RELU if out.type.quantization else op.activation
+    # LiteRT's integer kernel insists on a RELU, so one is named wherever it changes nothing.
+    activation = Activation.RELU if out.type.zero_point == -128 else op.activation
     with fused(target, activation, out) as (result, code):
         target.add("SVDF", inputs, (result,), "SVDF", Rank=op.rank, FusedActivationFunction=code)
 
@@ -120,10 +116,8 @@ WRITERS: dict[type[Op], Callable[..., None]] = {
     LogSoftmax: partial(plain, "LOG_SOFTMAX"),
     Lstm: _lstm,
     Mean: partial(_reduce, "MEAN"),
-    Product: partial(_reduce, "REDUCE_PROD"),
     Softmax: _softmax,
     Sum: partial(_reduce, "SUM"),
     Svdf: _svdf,
-    TopK: _top_k,
     While: _while,
 }

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from utcodegen.frontends.tflite.writing import Subgraph, integers, like
-from utcodegen.ir import FLOAT32, INT16, Array, Shape, TensorType, Value
+from utcodegen.ir import Array, Shape, Value
 from utcodegen.ops.layout import Reshape
 from utcodegen.ops.strided import Strided, Walk, positions
 
@@ -89,12 +89,6 @@ def _slice(selection: Walk, shape: Shape) -> _Step | None:
 
 def _gather(target: Subgraph, numbers: Array, x: Value, out: Value) -> None:
     """For what is left, such as overlapping frames. It lists the longest rows that will do."""
-    if x.type.dtype == INT16:  # which TFLite Micro cannot gather; floats hold each code exactly
-        source, result = (Value(v.name, TensorType(FLOAT32, v.type.shape)) for v in (x, out))
-        target.add("DEQUANTIZE", (x,), (source,))
-        _gather(target, numbers, source, result)
-        target.add("QUANTIZE", (result,), (out,))
-        return
     starts = np.flatnonzero(np.diff(numbers, prepend=numbers[0]) != 1)
     row = math.gcd(x.type.size, len(numbers), *starts.tolist(), *numbers[starts].tolist())
     table, rows = (
