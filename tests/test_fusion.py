@@ -11,9 +11,8 @@ import utcodegen
 from tests import running
 from tests.cases import simple, sweep, weighted
 from tests.cases.net import NONE, RELU, SAME, Net
-from utcodegen import fitting
 from utcodegen.planning import PlanError, check_plan, fusion
-from utcodegen.planning.placement import place
+from utcodegen.planning.packing import Packing
 from utcodegen.planning.stages import fuse, single
 
 CORES = ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"]
@@ -24,16 +23,17 @@ USUAL = {"style": "usual", "activation": RELU}
 def fuse_everything(monkeypatch):
     """Takes the longest runs whether or not they pay, so that every kernel meets rings."""
 
-    def plan(program, banks, _smallest):
+    def plan(planner, banks):
+        program = planner._program
         stages, last, uses = [], len(program.calls) - 1, program.last_uses()
         while last >= 0:
             runs = [(last, None), *fusion._runs_ending_at(last, program.calls, uses)]
             first, run = runs[-1]
             stages.insert(0, fuse(run) if run else single(program.calls[last]))
             last = first - 1
-        return place(program, tuple(stages), banks)
+        return Packing(program, tuple(stages)).into(banks)
 
-    monkeypatch.setattr(fitting, "plan_fused", plan)
+    monkeypatch.setattr(fusion.Planner, "smallest", plan)
 
 
 def chains(net):

@@ -48,7 +48,7 @@ def test_too_much_overlap_is_caught_and_would_be_wrong(one_conv):
     with pytest.raises(PlanError, match="before it has read it"):
         check_plan(moved(plan, call.output.buffer, plan.offsets[call.output.buffer] + 4))
     in_place = moved(plan, call.output.buffer, source)
-    project = emit_project(in_place, one_conv.board, Name("model"), "m", Placing())
+    project = emit_project(in_place, one_conv.board, frozenset(), Name("model"), "m", Placing())
     assert not running.check_on_host(replace(one_conv, plan=in_place, project=project), ()).passed
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack, get_args
 
 from numpy.typing import ArrayLike
 
 from utcodegen.building import build
-from utcodegen.compiler import compile_model
+from utcodegen.compiler import build_to_fit, compile_model
 from utcodegen.emit import Name
 from utcodegen.evaluation import Scoring
 from utcodegen.execution import compare, reference_outputs
@@ -54,14 +55,17 @@ def compile(
     """
     settings, model = Settings(**options), as_model(model)
     checked_name = Name.from_stem(model._path.stem) if name is None else Name.given(name)
-    return build(
-        compile_model(model, settings, checked_name),
-        Path("build", checked_name.symbol) if out is None else Path(out),
+    finish = partial(
+        build,
+        folder=Path("build", checked_name.symbol) if out is None else Path(out),
         link=not sources_only,
         check=verify,
         progress=progress or (lambda _: None),
         data=samples,
     )
+    if sources_only:
+        return finish(compile_model(model, settings, checked_name))
+    return build_to_fit(model, settings, checked_name, finish)
 
 
 def run(

@@ -1,7 +1,8 @@
-"""Finds the plan that the options ask for, or says what it would take."""
+"""Finds the plan that the options ask for, within the memory of a board."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from weakref import WeakKeyDictionary
 
@@ -10,59 +11,145 @@ from utcodegen.ir import Array, Graph
 from utcodegen.lowering import lower
 from utcodegen.lowering.stream import stream_input
 from utcodegen.options import Settings
-from utcodegen.planning import (
-    pause_evenly,
-    pause_for_rows,
-    plan_fused,
-    plan_unfused,
-    reordered,
-    with_parts_planned,
-)
-from utcodegen.program import Plan, Program
+from utcodegen.planning import Planner, pause_evenly, pause_for_rows, reordered, with_parts_planned
+from utcodegen.program import Plan
 from utcodegen.targets import Board, known_boards
-from utcodegen.targets.room import require_flash
 
 _STACK_ALLOWANCE = 512  # until there is a linked image to measure
 _MONITOR_ALLOWANCE = 640  # its frames and its stack
 _LARGEST_FRAMEWORK_SHARE = 96 * 2**10
 _HOPELESS = 2  # times the room, which is more than any packing saves
-_PROGRAMS: WeakKeyDictionary[Graph, dict[object, Program]] = WeakKeyDictionary()
+_GRAIN = 8  # of the size of a bank, so that every element is aligned
+
+# Each board and each choice of banks asks again, so planners last as long as their graph does.
+_PLANNERS: WeakKeyDictionary[Graph, dict[object, Planner]] = WeakKeyDictionary()
+
+Banks = Mapping[str, int]  # bytes, by linker section
 
 
-def fit_to_board(graph: Graph, board: Board, settings: Settings) -> tuple[Plan, Settings]:
-    """The board's banks tie the library to a linker script, so they are the last resort."""
-    try:
-        return fit(graph, board, settings), settings
-    except DoesNotFitError:
-        banks = {b.section: b.size for b in board.banks if b.section != settings.arena_section}
-        if not banks or settings.ram_budget or settings.ram_banks:
-            raise
-    plan = fit(graph, board, replace(settings, ram_banks=banks))
-    used = sum(plan.extent > start for start in accumulate(plan.banks[:-1]))
-    plan = replace(plan, banks=plan.banks[: used + 1])
-    return plan, replace(settings, ram_banks=dict(list(banks.items())[:used]))
+@dataclass(frozen=True)
+class Fit:
+    plan: Plan
+    banks: Banks  # beside the main RAM: the user's, and any of the board's that were needed
+    ram_bytes: int  # of the main RAM, with an allowance for the stack
 
 
-def fit(graph: Graph, board: Board, settings: Settings) -> Plan:
-    if settings.stream_input and not (graph.inputs and graph.inputs[0].type.size):
-        raise InputError("the model has no input to stream; leave out --stream-input")
-    graph_state = sum(-(-state.old.type.nbytes // 8) * 8 for state in graph.states)
-    aside = _STACK_ALLOWANCE + graph_state + _monitor_bytes(graph, board, settings)
-    main = max(_ram_limit(board, settings) - aside, 0) // 8 * 8
-    banks = (main, *(size // 8 * 8 for size in settings.ram_banks.values()))
-    _refuse_the_hopeless(graph, board, settings, sum(banks[1:]))
-    plan = _search(graph, board, settings, banks)
-    if not plan.fits:
-        busiest = max(plan.stages, key=plan.bytes_touched, default=None)
-        layers = [str(call.origin) for call in busiest.calls] if busiest else []
-        needed = -(-plan.extent // 8) * 8 - sum(banks[1:]) + aside
-        raise _too_little_ram(
-            needed, board, settings, " to ".join(dict.fromkeys(layers[:1] + layers[-1:]))
-        )
-    require_flash(constant_bytes(plan), board)
-    if settings.stream_input:
-        return pause_for_rows(plan)
-    return pause_evenly(plan, settings.steps) if settings.steps else plan
+@dataclass(frozen=True)
+class Fitting:
+    """A graph, and the board and the options that it is to be planned for."""
+
+    graph: Graph
+    board: Board
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        inputs = self.graph.inputs
+        if self.settings.stream_input and not (inputs and inputs[0].type.size):
+            raise InputError("the model has no input to stream; leave out --stream-input")
+
+    def best(self, most_arena: int | None = None) -> Fit | None:
+        """None if no plan fits. More memory never turns a fit into None."""
+        self._refuse_the_hopeless()
+        settings = self.settings
+        room = ram_limit(self.board, settings) - self.allowance
+        room = room if most_arena is None else min(room, most_arena)
+        smallest = settings.optimize == "ram" or (settings.stream_input and not settings.ram_budget)
+        for banks in self._choices_of_banks():
+            sizes = _whole_grains([room, *banks.values()])
+            for planner in self._planners():
+                if plan := planner.smallest(sizes) if smallest else planner.fastest(sizes):
+                    return self._finished(plan, banks)
+        return None
+
+    def tightest(self) -> Fit:
+        """The plan that needs the least main RAM, however much that is."""
+        fits = []
+        for banks in self._choices_of_banks():
+            for planner in self._planners():
+                fits.append(self._finished(_with_least_main_ram(planner, banks), banks))
+        return min(fits, key=lambda fit: fit.ram_bytes)
+
+    @property
+    def features(self) -> frozenset[str]:
+        """The features of the core that kernels may be chosen for."""
+        return self.board.core.features if self.settings.kernels == "tuned" else frozenset()
+
+    @property
+    def allowance(self) -> int:
+        """The main RAM that is set aside for all but the arena."""
+        state = sum(_rounded_up(state.old.type.nbytes) for state in self.graph.states)
+        return _STACK_ALLOWANCE + state + self._monitor_bytes()
+
+    def _monitor_bytes(self) -> int:
+        if not self.board.chip or self.board.framework:
+            return 0
+        if not self.settings.stream_input:
+            return _MONITOR_ALLOWANCE
+        streamed = self.graph.inputs[0].type
+        return _MONITOR_ALLOWANCE + streamed.nbytes // next((n for n in streamed.shape if n > 1), 1)
+
+    def _choices_of_banks(self) -> list[Banks]:
+        """The board's own banks tie the library to a linker script, so they come late."""
+        board, settings = self.board, self.settings
+        own = {b.section: b.size for b in board.banks if b.section != settings.arena_section}
+        given = dict(settings.ram_banks)
+        # Our linker script keeps a section that the board lacks in the main RAM, which must then
+        # have room for it. Only a script of the user's could make more of it.
+        unknown = sum(size for section, size in given.items() if section not in own)
+        has_room = board.is_bare_core or ram_limit(board, settings) + unknown <= board.ram.size
+        real = {s: min(size, own.get(s, size)) for s, size in given.items() if has_room or s in own}
+        with_spare = real if settings.ram_budget else real | own
+        choices: list[Banks] = [real, with_spare, given]
+        return [banks for i, banks in enumerate(choices) if banks not in choices[:i]]
+
+    def _planners(self) -> Iterator[Planner]:
+        """Frugal kernels cost time, so they are tried only when the usual ones do not fit."""
+        streams, keeps_inputs = self.settings.stream_input, self.settings.keep_inputs
+        planners = _PLANNERS.setdefault(self.graph, {})
+        for objective in dict.fromkeys((self.settings.optimize, "ram")):
+            key = self.features, objective, streams, keeps_inputs
+            if key not in planners:
+                lowered = lower(self.graph, self.features, objective, objective == "ram" or streams)
+                program = replace(with_parts_planned(lowered), keeps_inputs=keeps_inputs)
+                planners[key] = Planner(reordered(stream_input(program) if streams else program))
+            yield planners[key]
+
+    def _finished(self, plan: Plan, banks: Banks) -> Fit:
+        reached = sum(plan.extent > start for start in accumulate(plan.banks[:-1]))
+        count = max(reached, len(banks.keys() & self.settings.ram_banks.keys()))
+        plan = replace(plan, banks=plan.banks[: count + 1])
+        if self.settings.stream_input:
+            plan = pause_for_rows(plan)
+        elif self.settings.steps:
+            plan = pause_evenly(plan, self.settings.steps)
+        arena = min(_rounded_up(plan.extent), plan.banks[0])
+        return Fit(plan, dict(list(banks.items())[:count]), arena + self.allowance)
+
+    def _refuse_the_hopeless(self) -> None:
+        """Spares the lowering and the search. Short of this, they give the exact need."""
+        graph, board, settings = self.graph, self.board, self.settings
+        weights = _stored_bytes(x.data for node in graph.nodes for x in node.inputs)
+        if weights > _HOPELESS * board.flash.size:
+            raise DoesNotFitError(
+                f"the model needs about {weights:,} bytes of flash for its constants, and "
+                f"{board.id} has {board.flash.size:,}; shrink the model, or choose a larger board"
+            )
+        held = sum(x.type.nbytes for x in graph.sources[settings.stream_input :])
+        held = max([held, *(x.type.nbytes for x in graph.outputs)])
+        roomiest = max(other.ram_bytes for other in known_boards().values())
+        if held > _HOPELESS * max(board.ram_bytes + sum(settings.ram_banks.values()), roomiest):
+            raise DoesNotFitError(
+                f"the model needs {held:,} bytes of RAM for its inputs, outputs and state alone, "
+                f"and {board.id} has {board.ram_bytes:,}; shrink them"
+            )
+
+
+def ram_limit(board: Board, settings: Settings) -> int:
+    """Without a budget, a framework keeps a quarter of the RAM for itself."""
+    room = next((b for b in board.banks if b.section == settings.arena_section), board.ram).size
+    if settings.ram_budget:
+        return min(room, settings.ram_budget)
+    return room - min(room // 4, _LARGEST_FRAMEWORK_SHARE) if board.framework else room
 
 
 def constant_bytes(plan: Plan) -> int:
@@ -77,89 +164,19 @@ def _stored_bytes(arrays: Iterable[Array | None]) -> int:
     return sum({(a.dtype, hash(a.tobytes())): a.nbytes for a in distinct}.values())
 
 
-def _refuse_the_hopeless(graph: Graph, board: Board, settings: Settings, banked: int) -> None:
-    """Spares the lowering and the search. Short of this, they give the exact need."""
-    weights = _stored_bytes(x.data for node in graph.nodes for x in node.inputs)
-    if weights > _HOPELESS * board.flash.size:
-        raise DoesNotFitError(
-            f"the model needs about {weights:,} bytes of flash for its constants, and {board.id} "
-            f"has {board.flash.size:,}; shrink the model, or choose a larger board"
-        )
-    held = sum(x.type.nbytes for x in graph.sources[settings.stream_input :])
-    held = max([held, *(x.type.nbytes for x in graph.outputs)])
-    roomiest = max(other.ram_bytes for other in known_boards().values())
-    if held > _HOPELESS * max(board.ram_bytes + banked, roomiest):
-        raise DoesNotFitError(
-            f"the model needs {held:,} bytes of RAM for its inputs, outputs and state alone, and "
-            f"{board.id} has {board.ram_bytes:,}; shrink them"
-        )
+def _with_least_main_ram(planner: Planner, banks: Banks) -> Plan:
+    def within(room: int) -> Plan | None:
+        return planner.smallest(_whole_grains([room, *banks.values()]))
+
+    rooms = range(0, _rounded_up(planner.least_extent) + 1, _GRAIN)
+    plan = within(rooms[bisect_left(rooms, True, key=lambda room: within(room) is not None)])
+    assert plan  # the last of those rooms holds the smallest plan by itself
+    return plan
 
 
-def usable_features(board: Board, settings: Settings) -> frozenset[str]:
-    """The features of the core that kernels may be chosen for."""
-    return board.core.features if settings.kernels == "tuned" else frozenset()
+def _whole_grains(sizes: Iterable[int]) -> tuple[int, ...]:
+    return tuple(max(size, 0) // _GRAIN * _GRAIN for size in sizes)
 
 
-def _search(graph: Graph, board: Board, settings: Settings, banks: tuple[int, ...]) -> Plan:
-    """Fusion costs time and frugal kernels cost more, so each is tried only when needed."""
-    features = usable_features(board, settings)
-
-    def program(objective: str) -> Program:
-        lowered = _lowered(graph, features, objective, objective == "ram" or settings.stream_input)
-        lowered = replace(lowered, keeps_inputs=settings.keep_inputs)
-        return reordered(stream_input(lowered) if settings.stream_input else lowered)
-
-    first = program(settings.optimize)
-    smallest = settings.optimize == "ram" or (settings.stream_input and not settings.ram_budget)
-    if not smallest and (plan := plan_unfused(first, banks)).fits:
-        return plan
-    plan = plan_fused(first, banks, smallest)
-    if plan.fits or settings.optimize == "ram":
-        return plan
-    return min(plan, plan_fused(program("ram"), banks, smallest), key=lambda plan: plan.extent)
-
-
-def _lowered(graph: Graph, features: frozenset[str], objective: str, tall_signals: bool) -> Program:
-    """Kept as long as the graph is, since each board and each choice of banks asks again."""
-    programs, key = _PROGRAMS.setdefault(graph, {}), (features, objective, tall_signals)
-    if key not in programs:
-        programs[key] = with_parts_planned(lower(graph, *key))
-    return programs[key]
-
-
-def _monitor_bytes(graph: Graph, board: Board, settings: Settings) -> int:
-    if not board.chip or board.framework:
-        return 0
-    if not settings.stream_input:
-        return _MONITOR_ALLOWANCE
-    streamed = graph.inputs[0].type
-    return _MONITOR_ALLOWANCE + streamed.nbytes // next((n for n in streamed.shape if n > 1), 1)
-
-
-def _ram_limit(board: Board, settings: Settings) -> int:
-    """Without a budget, a framework keeps a quarter of the RAM for itself."""
-    room = next((b for b in board.banks if b.section == settings.arena_section), board.ram).size
-    if settings.ram_budget:
-        return min(room, settings.ram_budget)
-    return room - min(room // 4, _LARGEST_FRAMEWORK_SHARE) if board.framework else room
-
-
-def _too_little_ram(needed: int, board: Board, settings: Settings, layers: str) -> DoesNotFitError:
-    limit = _ram_limit(board, settings)
-    owner = "the budget" if limit == settings.ram_budget else board.id
-    beside = f" beside {board.framework}" if board.framework and owner == board.id else ""
-    banked = sum(settings.ram_banks.values())
-    roomy = [other.id for other in known_boards().values() if other.ram_bytes >= needed + banked]
-    return DoesNotFitError(
-        f"the model needs {needed:,} bytes of RAM {'outside the banks ' * bool(banked)}"
-        f"with its stack, and {owner} has {limit:,}{beside}.\n"
-        + f"The peak is at {layers}. " * bool(layers)
-        + f"Allow {needed} bytes{', try --stream-input' * (not settings.stream_input)}, "
-        + "or shrink the model.\n"
-        + (f"Boards with that much: {', '.join(roomy)}." if roomy else "No board has that much.")
-    )
-
-
-def require_ram(needed: int, board: Board, settings: Settings) -> None:
-    if needed > _ram_limit(board, settings):
-        raise _too_little_ram(needed, board, settings, layers="")
+def _rounded_up(size: int) -> int:
+    return -(-size // _GRAIN) * _GRAIN

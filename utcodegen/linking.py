@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from utcodegen.compiler import Compiled
+from utcodegen.compiler import Compiled, RamOverrunError
 from utcodegen.device.record import calls_the_monitor
 from utcodegen.emit import application
 from utcodegen.emit.project import render
 from utcodegen.errors import ToolError
-from utcodegen.fitting import require_ram
+from utcodegen.fitting import ram_limit
 from utcodegen.report.data import Memory, Report
+from utcodegen.shortfall import too_little_flash
 from utcodegen.targets import Board
-from utcodegen.targets.room import require_flash, require_room
+from utcodegen.targets.room import require_room
 from utcodegen.toolchains.compilers import arm_compiler
 from utcodegen.toolchains.image import Image
 from utcodegen.toolchains.stack import UnboundedStackError, stack_bound
@@ -71,8 +72,11 @@ def with_memory(report: Report, compiled: Compiled, image: Image) -> Report:
             "pointers or has constructors, so add its own use.",
         )
     static = image.static_ram_bytes + sum(image.bank_bytes.values())
-    require_ram(static + stack - sum(compiled.plan.bank_bytes[1:]), board, compiled.settings)
-    require_flash(len(image.flash), board)
+    if len(image.flash) > board.flash.size:
+        raise too_little_flash(compiled.fitting, len(image.flash))
+    needed = max(static + stack - sum(compiled.plan.bank_bytes[1:]), compiled.planned_ram_bytes)
+    if needed > (limit := ram_limit(board, compiled.settings)):
+        raise RamOverrunError(needed, limit)
     if not board.framework:
         require_room("main RAM", image.static_ram_bytes + stack, board.ram, board)
         for bank in board.banks:

@@ -8,18 +8,16 @@ from utcodegen.compiler import compile_model
 from utcodegen.device.listing import describe
 from utcodegen.emit import Name
 from utcodegen.errors import DoesNotFitError, ToolError
-from utcodegen.fitting import constant_bytes, fit, fit_to_board
+from utcodegen.fitting import Fitting, constant_bytes
 from utcodegen.linking import link_firmware
 from utcodegen.model import Model
 from utcodegen.options import Objective, Settings
 from utcodegen.passes import simplify
-from utcodegen.program import Plan
 from utcodegen.report.data import BoardInfo
-from utcodegen.targets import Board, Region, known_boards
+from utcodegen.targets import Board, known_boards
 
 _OBJECTIVES: tuple[Objective, ...] = ("speed", "size")
 # A plan that leaves this much over needs no second look.
-_SPARE_RAM_SHARE = 0.3
 _SPARE_FLASH_BYTES, _SPARE_FLASH_PER_LAYER = 2**16, 2**12
 
 
@@ -36,15 +34,17 @@ class _Survey:
 
     def __init__(self, model: Model) -> None:
         self._model, self._graph = model, simplify(model._graph)
-        self._free_plans: dict[object, Plan] = {}
         self._flash_bytes: dict[object, int] = {}
 
     def fits(self, board: Board, optimize: Objective) -> bool:
         settings = Settings(board.id, optimize)
         try:
-            plan = self._plan(board, settings)
+            fit = Fitting(self._graph, board, settings).best()
         except DoesNotFitError:
             return False
+        if not fit:
+            return False
+        plan = fit.plan
         calls = plan.program.calls
         tables = constant_bytes(plan)
         if tables + _SPARE_FLASH_BYTES + _SPARE_FLASH_PER_LAYER * len(calls) <= board.flash.size:
@@ -54,17 +54,6 @@ class _Survey:
             with suppress(ToolError):  # with no compiler, the tables decide
                 self._flash_bytes[key] = self._linked_bytes(settings)
         return self._flash_bytes.get(key, tables) <= board.flash.size
-
-    def _plan(self, board: Board, settings: Settings) -> Plan:
-        key = board.core.features, settings.optimize
-        if key not in self._free_plans:
-            endless = Region(0, 2**32)
-            unlimited = replace(board.bare, flash=endless, ram=endless)
-            self._free_plans[key] = fit(self._graph, unlimited, settings)
-        plan = self._free_plans[key]
-        if plan.extent + plan.program.state_bytes <= board.ram.size * (1 - _SPARE_RAM_SHARE):
-            return plan
-        return fit_to_board(self._graph, board, settings)[0]
 
     def _linked_bytes(self, settings: Settings) -> int:
         compiled = compile_model(self._model, settings, Name("model"))

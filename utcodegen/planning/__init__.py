@@ -1,7 +1,7 @@
 """Orders and fuses the calls, and gives every buffer a fixed place."""
 
 from utcodegen.planning.checker import PlanError, check_plan
-from utcodegen.planning.fusion import plan_fused, plan_unfused
+from utcodegen.planning.fusion import Planner
 from utcodegen.planning.lifetimes import lifetimes
 from utcodegen.planning.order import reordered
 from utcodegen.planning.parts import with_parts_planned
@@ -9,12 +9,11 @@ from utcodegen.planning.pauses import pause_evenly, pause_for_rows
 
 __all__ = [
     "PlanError",
+    "Planner",
     "check_plan",
     "lifetimes",
     "pause_evenly",
     "pause_for_rows",
-    "plan_fused",
-    "plan_unfused",
     "reordered",
     "with_parts_planned",
 ]

@@ -5,7 +5,7 @@ First fit compares every pair of buffers that are live together, which would be 
 
 import heapq
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from utcodegen.program import Buffer
 
@@ -28,7 +28,7 @@ def crowd_of(spans: Spans, sizes: Mapping[Buffer, int]) -> Spans:
 
 
 def stacked(
-    crowd: Spans, sizes: Mapping[Buffer, int], top: int, seams: list[int]
+    crowd: Spans, sizes: Mapping[Buffer, int], top: int, seams: Sequence[int]
 ) -> dict[Buffer, int]:
     """Offsets from `top` up. A buffer takes over the place of one of its size that has ended."""
     offsets = {}

@@ -1,10 +1,11 @@
 """Chooses which runs of calls to fuse: the fastest that fit a limit, or the smallest of all."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from utcodegen.planning.placement import place
+from utcodegen.planning.packing import Packing
 from utcodegen.planning.stages import fuse, rows_per_step, single
 from utcodegen.program import Buffer, Call, Plan, Program, Stage
 
@@ -25,24 +26,79 @@ class _Option:
     extra_cycles: float
 
 
-def plan_unfused(program: Program, banks: tuple[int, ...]) -> Plan:
-    return place(program, tuple(map(single, program.calls)), banks)
+_Path = tuple[tuple[int, int], ...]  # the last call of each stage, and which option ends there
 
 
-def plan_fused(program: Program, banks: tuple[int, ...], smallest: bool) -> Plan:
-    """The fastest plan found that fits. If none does, or with `smallest`, the smallest found."""
-    options, limit = _options(program), 0 if smallest else sum(banks)
-    floor = _least_need(options)
-    needs = {round(floor * slack) for slack in _SLACKS}
-    needs |= {max(round(limit / slack), floor) for slack in _SLACKS}
-    plans = [(0.0, plan_unfused(program, banks))]
-    for chosen in sorted({_fastest(options, need) for need in needs}):
-        picked = [options[end][index] for end, index in chosen]
-        cycles = sum(option.extra_cycles for option in picked)
-        plans.append((cycles, place(program, tuple(option.stage for option in picked), banks)))
-    room = max(limit, min(plan.extent for _, plan in plans))
-    fitting = (entry for entry in plans if entry[1].extent <= room)
-    return min(fitting, key=lambda entry: (entry[0], entry[1].extent))[1]
+@dataclass(frozen=True)
+class _Candidate:
+    path: _Path
+    cycles: float  # what fusing adds
+    packing: Packing
+
+    @property
+    def size(self) -> int:
+        return self.packing.extent
+
+
+def unfused(program: Program) -> Packing:
+    return Packing(program, tuple(map(single, program.calls)))
+
+
+class Planner:
+    """Plans one program for any banks. It keeps what does not depend on them."""
+
+    def __init__(self, program: Program) -> None:
+        self._program, self._unfused = program, unfused(program)
+        self._candidates: dict[_Path, _Candidate] = {}
+
+    def smallest(self, banks: tuple[int, ...]) -> Plan | None:
+        """The smallest plan found that fits. Whether there is one decides what "fits" means."""
+        return _first_that_fits(self._by_size, banks)
+
+    def fastest(self, banks: tuple[int, ...]) -> Plan | None:
+        """The fastest plan found that fits."""
+        if plan := self._unfused.into(banks):
+            return plan
+        # Other banks would bring other candidates. If one of those could be the only fit, a model
+        # might fit some memory and not a larger one.
+        if not self.smallest(banks):
+            return None
+        limits = (banks[0], sum(banks))
+        fitted = self._within(round(limit / slack) for limit in limits for slack in _SLACKS)
+        candidates = sorted({*self._by_size, *fitted}, key=lambda c: (c.cycles, c.size, c.path))
+        return _first_that_fits(candidates, banks)
+
+    @property
+    def least_extent(self) -> int:
+        """The bytes that the smallest plan needs in one bank."""
+        return self._by_size[0].size
+
+    @cached_property
+    def _options(self) -> list[list[_Option]]:
+        return _options(self._program)
+
+    @cached_property
+    def _by_size(self) -> list[_Candidate]:
+        floor = _least_need(self._options)
+        fused = self._within(round(floor * slack) for slack in _SLACKS)
+        candidates = {_Candidate((), 0, self._unfused), *fused}
+        return sorted(candidates, key=lambda c: (c.size, c.cycles, c.path))
+
+    def _within(self, needs: Iterable[int]) -> Iterator[_Candidate]:
+        """For each need, the fastest choice of stages that stays within it."""
+        floor = _least_need(self._options)
+        for need in {max(need, floor) for need in needs}:
+            path = _fastest(self._options, need)
+            if path not in self._candidates:
+                picked = [self._options[end][index] for end, index in path]
+                packing = Packing(self._program, tuple(option.stage for option in picked))
+                cycles = sum(option.extra_cycles for option in picked)
+                self._candidates[path] = _Candidate(path, cycles, packing)
+            yield self._candidates[path]
+
+
+def _first_that_fits(candidates: Iterable[_Candidate], banks: tuple[int, ...]) -> Plan | None:
+    return next(filter(None, (candidate.packing.into(banks) for candidate in candidates)), None)
 
 
 def _options(program: Program) -> list[list[_Option]]:
@@ -115,8 +171,8 @@ def _least_need(options: list[list[_Option]]) -> int:
     return peaks[-1]
 
 
-def _fastest(options: list[list[_Option]], need: int) -> tuple[tuple[int, int], ...]:
-    """The (last call, option) of each stage, on the cheapest path that stays within `need`."""
+def _fastest(options: list[list[_Option]], need: int) -> _Path:
+    """The cheapest path that stays within `need`."""
     best: list[tuple[float, int]] = [(0, 0)]
     for own in options:
         fitting = (

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-from utcodegen.planning.fusion import plan_unfused
+from utcodegen.planning.fusion import unfused
 from utcodegen.program import Call, Program, View
-
-_ANY_ROOM = (2**31,)
 
 
 def with_parts_planned(program: Program) -> Program:
@@ -13,6 +11,6 @@ def with_parts_planned(program: Program) -> Program:
 
 
 def _planned(call: Call) -> Call:
-    plans = tuple(plan_unfused(with_parts_planned(part), _ANY_ROOM) for part in call.parts)
+    plans = tuple(unfused(with_parts_planned(part)).in_one_bank for part in call.parts)
     scratch = View.scratch(f"{call.name}_scratch", max(plan.extent for plan in plans))
     return replace(call, plans=plans, scratch=(scratch,))

@@ -1,30 +1,65 @@
 """First-fit placement, tried in a few orders."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from itertools import accumulate
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from utcodegen.planning.crowds import crowd_of, stacked
+from utcodegen.planning.crowds import Spans, crowd_of, stacked
 from utcodegen.planning.lifetimes import Conflict, conflicts, lifetimes
 from utcodegen.planning.nesting import Nesting, with_views
-from utcodegen.program import Buffer, Plan, Program, Stage
+from utcodegen.program import Buffer, Program, Stage
 
 Conflicts = Mapping[Buffer, list[Conflict]]
 Bytes = Mapping[Buffer, int]
 
 
-def place(program: Program, stages: tuple[Stage, ...], banks: tuple[int, ...]) -> Plan:
+@dataclass(frozen=True)
+class Arrangement:
+    """One way to place the buffers of some stages: an order, and an end to start from."""
+
+    program: Program
+    stages: tuple[Stage, ...]
+    sizes: Bytes
+    nesting: Nesting
+    crowd: Spans
+    order: list[Buffer]
+    found: Conflicts
+    from_top: bool
+
+    def offsets(self, seams: Sequence[int]) -> Bytes:
+        """`seams` are the offsets at which one bank ends and the next begins."""
+        sizes = self.sizes
+        roots = _first_fit(self.order, self.found, sizes, seams)
+        if self.from_top:
+            roots = _flipped(roots, sizes, seams)
+        placed = (buffer for buffer in sizes if buffer not in self.crowd)
+        offsets = {b: roots[root] + inner for b in placed for root, inner in [self.nesting.root(b)]}
+        top = max((offset + sizes[buffer] for buffer, offset in offsets.items()), default=0)
+        return offsets | stacked(self.crowd, sizes, top, seams)
+
+
+def arrangements(program: Program, stages: tuple[Stage, ...]) -> Iterator[Arrangement]:
     """Views save time and often room, but they tie buffers together, which can cost room."""
     viewed, nesting = with_views(program, stages)
-    plans = [_place(program, viewed, nesting, banks)] if nesting.parents else []
-    plans.append(_place(program, stages, Nesting({}), banks))
-    return min(filter(None, plans), key=lambda plan: plan.extent)
+    if nesting.parents:
+        yield from _arrangements(program, viewed, nesting)
+    yield from _arrangements(program, stages, Nesting({}))
 
 
-def _place(
-    program: Program, stages: tuple[Stage, ...], nesting: Nesting, banks: tuple[int, ...]
-) -> Plan | None:
-    """None if there are both views and a crowd."""
+def bank_use(offsets: Bytes, sizes: Bytes, seams: Sequence[int]) -> list[int]:
+    """How many bytes of each bank the buffers reach into."""
+    starts = [0, *seams]
+    used = [0] * len(starts)
+    for buffer, offset in offsets.items():
+        bank = bisect_right(seams, offset)
+        used[bank] = max(used[bank], offset + sizes[buffer] - starts[bank])
+    return used
+
+
+def _arrangements(
+    program: Program, stages: tuple[Stage, ...], nesting: Nesting
+) -> Iterator[Arrangement]:
+    """There are none with both views and a crowd."""
     program = replace(program, calls=tuple(call for stage in stages for call in stage.calls))
     spans = lifetimes(program, stages)
     rings = {c.output.buffer: stage.size_of(c.output) for stage in stages for c in stage.calls[:-1]}
@@ -32,20 +67,13 @@ def _place(
     working = {view.buffer for call in program.calls for view in call.scratch} | rings.keys()
     crowd = crowd_of({b: span for b, span in spans.items() if b not in working}, sizes)
     if crowd and nesting.parents:
-        return None
+        return
     spans = {buffer: span for buffer, span in spans.items() if buffer not in crowd}
     found = nesting.root_conflicts(conflicts(program, spans, stages, sizes))
     mirrored = _mirrored(found, sizes)
-    seams = list(accumulate(banks[:-1]))
-    placements = []
     for order in _orders(list(found), working, sizes):
-        placements.append(_first_fit(order, found, sizes, seams))
-        if not seams:
-            placements.append(_flipped(_first_fit(order, mirrored, sizes, []), sizes))
-    best = min(placements, key=lambda offsets: _extent(offsets, sizes))
-    offsets = {b: best[root] + within for b in spans for root, within in [nesting.root(b)]}
-    offsets |= stacked(crowd, sizes, _extent(offsets, sizes), seams)
-    return Plan(program, stages, offsets, sizes, banks)
+        yield Arrangement(program, stages, sizes, nesting, crowd, order, found, from_top=False)
+        yield Arrangement(program, stages, sizes, nesting, crowd, order, mirrored, from_top=True)
 
 
 def _orders(by_time: list[Buffer], working: set[Buffer], sizes: Bytes) -> Iterator[list[Buffer]]:
@@ -56,7 +84,9 @@ def _orders(by_time: list[Buffer], working: set[Buffer], sizes: Bytes) -> Iterat
         yield sorted(order, key=lambda buffer: -sizes[buffer])
 
 
-def _first_fit(order: Iterable[Buffer], found: Conflicts, sizes: Bytes, seams: list[int]) -> Bytes:
+def _first_fit(
+    order: Iterable[Buffer], found: Conflicts, sizes: Bytes, seams: Sequence[int]
+) -> Bytes:
     """No buffer may lie across a seam between two banks."""
     offsets: dict[Buffer, int] = {}
     for buffer in order:
@@ -84,10 +114,11 @@ def _mirrored(found: Conflicts, sizes: Bytes) -> Conflicts:
     return {buffer: [mirror(buffer, conflict) for conflict in own] for buffer, own in found.items()}
 
 
-def _flipped(offsets: Bytes, sizes: Bytes) -> Bytes:
-    top = _extent(offsets, sizes)
-    return {buffer: top - offset - sizes[buffer] for buffer, offset in offsets.items()}
-
-
-def _extent(offsets: Bytes, sizes: Bytes) -> int:
-    return max((offset + sizes[buffer] for buffer, offset in offsets.items()), default=0)
+def _flipped(offsets: Bytes, sizes: Bytes, seams: Sequence[int]) -> Bytes:
+    """Turns the used part of each bank upside down."""
+    starts, used = [0, *seams], bank_use(offsets, sizes, seams)
+    flipped = {}
+    for buffer, offset in offsets.items():
+        bank = bisect_right(seams, offset)
+        flipped[buffer] = starts[bank] + used[bank] - (offset - starts[bank]) - sizes[buffer]
+    return flipped

@@ -186,10 +186,6 @@ class Plan:
         return max((self.offsets[buffer] + size for buffer, size in self.sizes.items()), default=0)
 
     @property
-    def fits(self) -> bool:
-        return self.extent <= sum(self.banks)
-
-    @property
     def bank_bytes(self) -> list[int]:
         """What is used of each bank. C++ has no empty arrays, so that is at least a word."""
         ends = [self.offsets[buffer] + size for buffer, size in self.sizes.items()]
