@@ -37,7 +37,7 @@ class ControlFlow(Op):
         return tuple(self.steer([x.data for x in inputs]))
 
     def macs(self, inputs: Types, outputs: Types) -> int:
-        """Of the dearer graph, once."""
+        """MACs of the more expensive graph, run once. `report.macs` counts the turns."""
         return max(sum(node.macs() for node in graph.nodes) for graph in self.graphs)
 
     def work(self, inputs: Types, outputs: Types) -> Work:

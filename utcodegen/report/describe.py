@@ -1,14 +1,14 @@
 """Gathers the figures of a graph and of a plan."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from utcodegen.fixed import INT32_MAX, Integers, SingleRequant
 from utcodegen.ir import Graph, Node, Origin, Value
 from utcodegen.ops.weighted import Weighted, accumulator_range
-from utcodegen.program import Plan
+from utcodegen.program import Call, Plan
 from utcodegen.report.data import (
     REPORT_FORMAT,
     CompiledLayer,
@@ -18,6 +18,7 @@ from utcodegen.report.data import (
     TensorInfo,
     UnsupportedLayer,
 )
+from utcodegen.report.macs import macs_of
 from utcodegen.report.notes import dynamic_range_notes
 from utcodegen.targets import Board
 from utcodegen.version import VERSION
@@ -53,7 +54,7 @@ def _layer_info(node: Node) -> LayerInfo:
             map(tensor_info, node.inputs[:1] if isinstance(node.op, Weighted) else node.inputs)
         ),
         output=tensor_info(node.outputs[0]),
-        macs=node.macs(),
+        macs=macs_of(node),
         multipliers=tuple(requant.multiplier.tolist()) if requant else (),
         shifts=tuple(requant.shift.tolist()) if requant else (),
         clamp=(requant.low, requant.high) if requant else None,
@@ -86,25 +87,39 @@ def inspection(graph: Graph, problems: Iterable[tuple[Origin, str]]) -> Inspecti
             UnsupportedLayer(origin.index, origin.operator, origin.name, reason)
             for origin, reason in problems
         ),
-        macs=sum(node.macs() for node in graph.nodes),
+        macs=sum(map(macs_of, graph.nodes)),
         constant_bytes=sum(value.type.nbytes for value in constants),
         notes=_overflow_notes(graph) + dynamic_range_notes(graph),
     )
 
 
-def compiled_layers(graph: Graph, plan: Plan) -> tuple[CompiledLayer, ...]:
+def _macs_by_call(graph: Graph, calls: Sequence[Call]) -> dict[Call, int]:
+    """An operator may become several calls, and the most expensive of them gets its MACs.
+
+    Calls that cost the same, as the turns of an unrolled loop do, get equal shares.
+    """
     macs: Counter[Origin] = Counter()
     for node in graph.nodes:
-        macs[node.origin] += node.macs()
-    # Of the calls that one operator becomes, the dearest stands for it.
-    mains = {call.origin: call for call in sorted(plan.program.calls, key=lambda c: c.cycles)}
+        macs[node.origin] += macs_of(node)
+    most = {call.origin: call.cycles for call in sorted(calls, key=lambda call: call.cycles)}
+    mains = [call for call in calls if call.cycles == most[call.origin]]
+    sharers, shares = Counter(call.origin for call in mains), dict.fromkeys(calls, 0)
+    for call in mains:
+        shares[call] = macs[call.origin] // sharers[call.origin]
+        macs[call.origin] -= shares[call]
+        sharers[call.origin] -= 1
+    return shares
+
+
+def compiled_layers(graph: Graph, plan: Plan) -> tuple[CompiledLayer, ...]:
+    macs = _macs_by_call(graph, plan.program.calls)
     return tuple(
         CompiledLayer(
             index=call.origin.index,
             operator=call.origin.operator,
             name=call.origin.name,
             kernel=call.method,
-            macs=macs[call.origin] if mains[call.origin] is call else 0,
+            macs=macs[call],
             constant_bytes=call.table_bytes,
             output_bytes=call.output.buffer.size,
             scratch_bytes=call.scratch_bytes,
@@ -125,7 +140,7 @@ def plan_report(graph: Graph, plan: Plan, board: Board, name: str, optimize: str
         layers=compiled_layers(graph, plan),
         core=board.core.name,
         core_hertz=board.hertz,
-        macs=sum(node.macs() for node in graph.nodes),
+        macs=sum(map(macs_of, graph.nodes)),
         arena_bytes=plan.arena_bytes,
         state_bytes=plan.program.state_bytes,
         bank_bytes=tuple(plan.bank_bytes[1:]),
