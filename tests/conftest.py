@@ -4,6 +4,8 @@ from tests.cases import graphs
 from tests.cases.net import Net
 from utcodegen.cli import main
 
+pytest_plugins = ["tests.ledger"]
+
 
 @pytest.fixture
 def classifier(tmp_path):

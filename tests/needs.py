@@ -32,8 +32,10 @@ def module(name):
 
 
 def shared():
+    """It is no part of the repository, so even CI may lack it."""
     folder = ROOT.parent / "shared"
-    present(folder.is_dir(), "the models and tools in ../shared")
+    if not folder.is_dir():
+        pytest.skip("needs the models and tools in ../shared")
     return folder
 
 
