@@ -14,6 +14,7 @@ from tests.fuzzing.originals import excerpt
 from utcodegen.execution import compare, harness_input, reference_outputs
 from utcodegen.frontends.tflite.encode import encode
 from utcodegen.runners import HostRunner
+from utcodegen.runners.files import INPUTS
 
 
 def indexed(net):
@@ -57,8 +58,9 @@ def test_indices_and_divisors_give_the_references_result_or_an_error(tmp_path):
         runner = HostRunner(workspace, needs.host_compiler("gcc").with_flags(*running.SANITIZE))
         assert compare(build, runner, good).mismatch is None
         for sample in bad:
+            (tmp_path / INPUTS).write_bytes(harness_input(build, [sample]))
             with pytest.raises(utcodegen.ToolError, match="status 1:\nRun"):  # and no other output
-                runner.run(harness_input(build, [sample]), trace=True)
+                runner.run(tmp_path, True, lambda _: None)
 
 
 def first_of_each(name, *kinds):

@@ -16,6 +16,7 @@ from utcodegen.model import load
 from utcodegen.ops.strided import Walk
 from utcodegen.passes import simplify
 from utcodegen.reference import read, run_graph
+from utcodegen.runners.files import INPUTS
 
 
 @pytest.fixture
@@ -180,10 +181,15 @@ def test_an_index_out_of_range_fails_on_the_device(name, path):
     build, table = running.compiled(net.save(path)), np.zeros((5, 3), np.int8)
     with build.workspace() as workspace:
         runner = running.emulated(build, workspace)
-        runner.run(harness_input(build, [(table, np.int64([4, 0]))]), False)
+
+        def run(*indices):
+            (path.parent / INPUTS).write_bytes(harness_input(build, [(table, np.int64(indices))]))
+            runner.run(path.parent, False, lambda _: None)
+
+        run(4, 0)
         for bad in -1, 5, 2**32:
             with pytest.raises(utcodegen.ToolError):
-                runner.run(harness_input(build, [(table, np.int64([1, bad]))]), False)
+                run(1, bad)
 
 
 @pytest.mark.parametrize(

@@ -106,8 +106,8 @@ def test_the_command_reports_the_comparison(classifier, cli, monkeypatch):
     outputs = json.loads(output)["against"]["outputs"]
     assert (status, outputs["values"], outputs["differing"]) == (0, 24, 0)
 
-    def off_by_one(peer, graph, samples, ours):
-        return cross_check(peer, graph, samples, [[array ^ 1] for (array,) in ours])
+    def off_by_one(peer, graph, samples, ours, progress):
+        return cross_check(peer, graph, samples, [[array ^ 1] for (array,) in ours], progress)
 
     monkeypatch.setattr("utcodegen.api.cross_check", off_by_one)
     status, output, errors = cli("verify", classifier, "--against", "tflite-micro")

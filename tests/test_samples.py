@@ -94,9 +94,9 @@ def test_every_form_gives_the_same_codes(name, content, options, read):
         ("a.json", "[1, null, 3]", r"in0\[1\] is null"),
         ("a.json", "[1, 2,", "line 1, column 7"),
         ("a.json", "[" * 10**5, "nests too deeply"),
-        ("a.png", b"GIF89a", "not a whole PNG"),
-        ("a.png", _without_palette(), "not a whole PNG"),
-        ("a.wav", b"ID3", "not a WAV"),
+        ("a.png", b"GIF89a", "not a whole image"),
+        ("a.png", _without_palette(), "not a whole image"),
+        ("a.wav", b"ID3", "not a whole file of sound"),
         ("a.xlsx", b"PK", "format is not known"),
     ],
     ids=lambda _: "",
@@ -258,7 +258,7 @@ def _header(shape):
 def _zip_bomb(file):
     archive = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
     with archive, archive.open("in0.npy", "w") as member:
-        member.write(_header((2**20, 300)))
+        member.write(_header((100 * 2**20, 3)))
         for _ in range(300):
             member.write(bytes(2**20))
 
@@ -278,7 +278,7 @@ def _png_bomb(width, height):
 @pytest.mark.parametrize(
     ("name", "make", "message"),
     [
-        ("a.npz", lambda: saved(_zip_bomb), "more than 256 MiB"),
+        ("a.npz", lambda: saved(_zip_bomb), "1,048,576 samples"),
         ("a.npz", lambda: b"PK\x01\x02" * 10**5, "65,536 arrays"),
         ("a.npy", lambda: _header((2**62, 3)), "not a whole"),
         ("a.bin", lambda: b"\x7f" * 3 * (2**20 + 1), "1,048,576 samples"),

@@ -12,7 +12,7 @@ from utcodegen.building import build
 from utcodegen.compiler import build_to_fit, compile_model
 from utcodegen.emit import Name
 from utcodegen.evaluation import Scoring
-from utcodegen.execution import compare, reference_outputs
+from utcodegen.execution import compare, reference_results
 from utcodegen.ir import Array
 from utcodegen.model import Model, PathLike, as_model
 from utcodegen.options import (
@@ -20,11 +20,13 @@ from utcodegen.options import (
     FOUND_BY_USB,
     Against,
     Connection,
+    Counting,
     Options,
     Reading,
     Settings,
     Where,
     require_choice,
+    uncounted,
 )
 from utcodegen.peers import cross_check, require_peer
 from utcodegen.profiling import measure, time_layers
@@ -33,7 +35,7 @@ from utcodegen.report.findings import Evaluation
 from utcodegen.runners import HostRunner
 from utcodegen.runners.device import DeviceRunner
 from utcodegen.samples import Dataset, as_samples, label_texts, read_inputs
-from utcodegen.simulation import given_or_noise, running, simulate
+from utcodegen.simulation import each_output, given_or_noise, running, stacked_outputs
 
 _UNSAID = Reading()
 
@@ -47,11 +49,13 @@ def compile(
     verify: bool = True,
     samples: Dataset | None = None,
     progress: Callable[[str], None] | None = None,
+    force: bool = False,
     **options: Unpack[Options],
 ) -> Report:
     """Does what `utcodegen build` does. `out` defaults to build/NAME.
 
-    The report shows ranges and saturation on `samples`, or else on noise.
+    The report shows ranges and saturation on `samples`, or else on noise. `force` replaces files
+    in `out` that utcodegen did not write, where they are in the way.
     """
     settings, model = Settings(**options), as_model(model)
     checked_name = Name.from_stem(model._path.stem) if name is None else Name.given(name)
@@ -62,6 +66,7 @@ def compile(
         check=verify,
         progress=progress or (lambda _: None),
         data=samples,
+        force=force,
     )
     if sources_only:
         return finish(compile_model(model, settings, checked_name))
@@ -75,19 +80,33 @@ def run(
     on: Where = "host",
     device: Connection = FOUND_BY_USB,
     reset: bool = False,
+    progress: Counting | None = None,
     **options: Unpack[Options],
 ) -> list[Array]:
     """Takes an array for each input and gives one for each output, with a leading sample axis.
 
     The samples are one sequence, unless the state is `reset` before each.
     """
-    with simulate(model, on=on, device=device, **options) as simulation:
-        return simulation.run(inputs, reset=reset)
+    model = as_model(model)
+    samples = given_or_noise(inputs, model._graph)
+    runs = each_output(model, samples, on, device, reset, progress, options)
+    return stacked_outputs(model._graph, len(samples), runs)
 
 
-def read_samples(model: Model | PathLike, path: PathLike, reading: Reading = _UNSAID) -> Dataset:
-    """A file or a folder as the model's inputs. `notes` says how the numbers were taken."""
-    return read_inputs(Path(path), as_model(model)._graph, reading)
+def read_samples(
+    model: Model | PathLike,
+    path: PathLike,
+    reading: Reading = _UNSAID,
+    *,
+    stream: bool = False,
+    progress: Counting | None = None,
+) -> Dataset:
+    """A file or a folder as the model's inputs. `notes` says how the numbers were taken.
+
+    With `stream`, the inputs are not NumPy arrays: they read each sample when it is needed.
+    """
+    data = read_inputs(Path(path), as_model(model)._graph, reading, progress or uncounted)
+    return data if stream else replace(data, inputs=[stack[:] for stack in data.inputs])
 
 
 def evaluate(
@@ -101,15 +120,18 @@ def evaluate(
     on: Where = "host",
     device: Connection = FOUND_BY_USB,
     reset: bool = False,
+    progress: Counting | None = None,
     **options: Unpack[Options],
 ) -> Evaluation:
     """Does what `utcodegen eval` does. Labels are class numbers, names or one-hot rows."""
     model = as_model(model)
     graph = model._graph
-    truth = label_texts(labels, len(as_samples(inputs, graph)))
+    samples = as_samples(inputs, graph)
+    truth = label_texts(labels, len(samples))
     scoring = Scoring.of(graph, scores, truth, classes, threshold)
-    outputs = run(model, inputs, on=on, device=device, reset=reset, **options)
-    return scoring.evaluate(outputs[scores], on, keeps_state=bool(graph.states) and not reset)
+    runs = each_output(model, samples, on, device, reset, progress, options)
+    rows = (outputs[scores] for outputs in runs)
+    return scoring.evaluate(rows, on, keeps_state=bool(graph.states) and not reset)
 
 
 def verify(
@@ -119,6 +141,7 @@ def verify(
     against: Against | None = None,
     on: Where = "host",
     device: Connection = FOUND_BY_USB,
+    progress: Counting | None = None,
     **options: Unpack[Options],
 ) -> Verification:
     """Compares every layer of the compiled code with the reference, on noise if given no inputs."""
@@ -128,11 +151,11 @@ def verify(
     samples = given_or_noise(inputs, graph)
     peer = None if against is None else require_peer(against, model._path, graph)
     with running(model, settings, on, device) as (compiled, runner):
-        check = compare(compiled, runner, samples)
+        check = compare(compiled, runner, samples, progress or uncounted)
     if not (peer and check.passed):
         return check
-    outputs = reference_outputs(graph, samples)
-    return replace(check, against=cross_check(peer, graph, samples, outputs))
+    outputs = list(reference_results(graph, samples, progress=progress or uncounted))
+    return replace(check, against=cross_check(peer, graph, samples, outputs, progress or uncounted))
 
 
 def profile(

@@ -33,9 +33,10 @@ def build(
     check: bool,
     progress: Progress,
     data: Dataset | None = None,
+    force: bool = False,
 ) -> Report:
     """Nothing in `folder` changes until all else has succeeded."""
-    project, board, output = compiled.project, compiled.board, OutputFolder(folder)
+    project, board, output = compiled.project, compiled.board, OutputFolder(folder, force)
     files = project_files(compiled)
     firmware = {f"firmware.{suffix}": suffix for suffix in firmware_suffixes(board) if link}
     with output.held():

@@ -1,8 +1,9 @@
 """Finds the first layer at which compiled code leaves the reference."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -22,20 +23,21 @@ class Result:
 
 
 def first_mismatch(
-    graph: Graph, samples: Samples, traced: Sequence[Result], untraced: Sequence[Result]
+    graph: Graph, samples: Samples, traced: Iterable[Result], untraced: Iterable[Result]
 ) -> Mismatch | None:
     """The earliest layer that differs on any sample: later ones may only inherit its error."""
-    found, follower = [], _Follower()
+    found: list[tuple[int, Mismatch]] = []
+    follower, others = _Follower(), iter(untraced)
     runs = run_graph(graph, samples, follower.observe)
     for sample, result in enumerate(traced):
         follower.start(sample, result)
-        known = next(runs)
+        known, results = next(runs), [result, *islice(others, 1)]
         for position, value in enumerate(graph.outputs):
-            for outputs in (run.outputs for run in (result, *untraced[sample : sample + 1])):
+            for outputs in (run.outputs for run in results):
                 label = f"output {position}", None, value.name
                 follower.check(label, outputs[position], read(value, known), value)
-        found += follower.mismatches[:1]
-    return min(found, key=lambda entry: entry[0])[1] if found else None
+        found = sorted(found + follower.mismatches[:1], key=lambda entry: entry[0])[:1]
+    return found[0][1] if found else None
 
 
 class _Follower:

@@ -2,8 +2,9 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from utcodegen.samples.stored import listed
 from utcodegen.text import printable, shape_text
 
 _MOST_CLASSES_SEEN = 2048  # the matrix has the square of this
+_SCORED_AT_ONCE = 256
 _Z_95 = 1.959964
 
 
@@ -60,25 +62,23 @@ class Scoring:
             )
         return cls(kind, cut, classes, _class_numbers(labels, classes, count), tuple(notes))
 
-    def evaluate(self, outputs: Array, on: str, keeps_state: bool) -> Evaluation:
-        scores, notes = outputs.reshape(len(outputs), -1), self.notes
+    def evaluate(self, outputs: Iterable[Array], on: str, keeps_state: bool) -> Evaluation:
+        """Takes the scores of one sample after another, and keeps only the class of each."""
+        remaining, notes = iter(outputs), self.notes
+        predictions: list[int] = []
+        ties = undefined = 0
+        while rows := list(islice(remaining, _SCORED_AT_ONCE)):
+            scores = np.reshape(rows, (len(rows), -1))
+            predictions += map(int, self._classes(scores))
+            best = scores == scores.max(axis=1, keepdims=True)
+            ties += int(np.count_nonzero(best.sum(axis=1) > 1))
+            undefined += int(np.count_nonzero((scores != scores).any(axis=1)))
+        if undefined:
+            raise InputError(f"{undefined:,} sample(s) score NaN; check their values")
         if keeps_state:
             notes += ("The state carries over between samples; for separate ones add --reset.",)
-        if _is_class_number(self.kind):
-            predicted = scores[:, 0]
-        elif self.kind.size == 1:
-            steps = scores[:, 0].astype(np.float64) - self.kind.zero_point
-            predicted = steps * (self.kind.scale or 1) > self.threshold
-        else:
-            predicted = scores.argmax(axis=1)
-            best = scores == scores.max(axis=1, keepdims=True)
-            if ties := np.count_nonzero(best.sum(axis=1) > 1):
-                notes += (
-                    f"In {ties:,} sample(s) the best score is tied, and the first class wins.",
-                )
-        if undefined := np.count_nonzero((scores != scores).any(axis=1)):
-            raise InputError(f"{undefined:,} sample(s) score NaN; check their values")
-        predictions = tuple(map(int, predicted))
+        if ties:
+            notes += (f"In {ties:,} sample(s) the best score is tied, and the first class wins.",)
         seen = sorted({*self.truth, *predictions})
         if len(seen) > _MOST_CLASSES_SEEN:
             raise InputError(f"more than {_MOST_CLASSES_SEEN:,} classes occur; score fewer at once")
@@ -95,9 +95,17 @@ class Scoring:
             names=tuple(self.names[n] if 0 <= n < len(self.names) else str(n) for n in seen),
             confusion=tuple(map(tuple, confusion.tolist())),
             labels=self.truth,
-            predictions=predictions,
+            predictions=tuple(predictions),
             notes=notes,
         )
+
+    def _classes(self, scores: Array) -> Array:
+        if _is_class_number(self.kind):
+            return scores[:, 0]
+        if self.kind.size == 1:
+            steps = scores[:, 0].astype(np.float64) - self.kind.zero_point
+            return np.asarray(steps * (self.kind.scale or 1) > self.threshold)
+        return np.asarray(scores.argmax(axis=1))
 
 
 def _is_class_number(kind: TensorType) -> bool:

@@ -19,7 +19,7 @@ def with_figures(
     if data:
         # Spread out, since folders are sorted by class; but state needs an unbroken run.
         step = 1 if graph.states else -(-data.count // _MOST_SAMPLES)
-        samples = as_samples([stack[::step][:_MOST_SAMPLES] for stack in data.inputs], graph)
+        samples = as_samples(data.inputs, graph)[::step][:_MOST_SAMPLES]
         source = SampleSource(data.name, len(samples), data.count)
     elif on_noise:
         samples = made_up_samples(graph)

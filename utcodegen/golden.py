@@ -19,7 +19,7 @@ def choose_golden(graph: Graph) -> Golden:
     """The one with the most varied outputs, since saturated outputs would hide an error."""
     samples: Samples = [tuple(np.zeros(v.type.shape, v.type.dtype) for v in graph.inputs)]
     with suppress(InputError):
-        samples = made_up_samples(graph) + samples
+        samples = [*made_up_samples(graph), *samples]
     goldens = [_golden(graph, samples[0])]
     with suppress(ModelError):  # a loop may be too long on some samples
         for sample in samples[1:]:

@@ -20,6 +20,8 @@ Activations = Literal["int8", "int16"]
 Weights = Literal["int8", "int4"]
 Method = Literal["expected", "minmax", "percentile", "mse"]
 
+Counting = Callable[[str, int, int], None]  # is told a stage, how many are done, and of how many
+
 DEFAULT_BOARD = "cortex-m4"
 DEFAULT_THRESHOLD = 0.5
 
@@ -115,6 +117,10 @@ class Reading:
             raise InputError("--pixels gives real values; drop it, or drop --values codes")
         if any(low == high or not math.isfinite(high - low) for low, high in self.pixels):
             raise InputError("--pixels takes two different numbers, such as -1 1")
+
+
+def uncounted(stage: str, done: int, total: int) -> None:
+    """The `Counting` that shows nothing."""
 
 
 def require_choice(option: str, given: str, choices: tuple[str, ...]) -> None:

@@ -10,11 +10,20 @@ from numpy.typing import ArrayLike
 from utcodegen.compiler import Compiled, compile_model
 from utcodegen.emit import Name
 from utcodegen.errors import InputError
-from utcodegen.execution import Runner, compare, execute, make_runner, reference_outputs
+from utcodegen.execution import Runner, compare, make_runner, reference_results, results_of
 from utcodegen.ir import Array, Graph
 from utcodegen.model import Model, PathLike, as_model
 from utcodegen.on_device import device_runner
-from utcodegen.options import FOUND_BY_USB, Connection, Options, Settings, Where, require_choice
+from utcodegen.options import (
+    FOUND_BY_USB,
+    Connection,
+    Counting,
+    Options,
+    Settings,
+    Where,
+    require_choice,
+    uncounted,
+)
 from utcodegen.report.data import Verification
 from utcodegen.samples import Samples, as_samples, made_up_samples
 from utcodegen.samples.reals import from_reals, to_reals
@@ -35,9 +44,7 @@ class Simulation:
     def run(self, inputs: Sequence[ArrayLike], *, reset: bool = False) -> list[Array]:
         """Takes and gives the tensors' own types, so codes for a quantized one."""
         samples = self._samples(inputs)
-        sequences = [[sample] for sample in samples] if reset and self._graph.states else [samples]
-        runs = [outputs for sequence in sequences for outputs in self._outputs(sequence)]
-        return [np.stack(arrays) for arrays in zip(*runs, strict=True)]
+        return stacked_outputs(self._graph, len(samples), self._outputs(samples, reset, uncounted))
 
     def predict(self, inputs: Sequence[ArrayLike], *, reset: bool = False) -> list[Array]:
         """Takes and gives real values. An input beyond its tensor's range is clipped."""
@@ -54,10 +61,11 @@ class Simulation:
             raise InputError("the simulation has ended; use it inside its `with` block")
         return given_or_noise(inputs, self._graph)
 
-    def _outputs(self, samples: Samples) -> list[list[Array]]:
+    def _outputs(self, samples: Samples, reset: bool, progress: Counting) -> Iterator[list[Array]]:
         if not self._code:
-            return reference_outputs(self._graph, samples)
-        return [result.outputs for result in execute(*self._code, samples, trace=False)]
+            return reference_results(self._graph, samples, reset, progress)
+        results = results_of(*self._code, samples, trace=False, reset=reset, progress=progress)
+        return (result.outputs for result in results)
 
 
 @contextmanager
@@ -81,6 +89,28 @@ def simulate(
             yield simulation
         finally:
             simulation._is_open = False
+
+
+def each_output(
+    model: Model,
+    samples: Samples,
+    on: Where,
+    device: Connection,
+    reset: bool,
+    progress: Counting | None,
+    options: Options,
+) -> Iterator[list[Array]]:
+    """The outputs of one sample after another, so that the caller need not keep them all."""
+    with simulate(model, on=on, device=device, **options) as simulation:
+        yield from simulation._outputs(samples, reset, progress or uncounted)
+
+
+def stacked_outputs(graph: Graph, count: int, runs: Iterator[list[Array]]) -> list[Array]:
+    stacks = [np.empty((count, *value.type.shape), value.type.dtype) for value in graph.outputs]
+    for sample, outputs in enumerate(runs):
+        for stack, output in zip(stacks, outputs, strict=True):
+            stack[sample] = output
+    return stacks
 
 
 @contextmanager

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from utcodegen.errors import InputError
-from utcodegen.options import Connection
+from utcodegen.options import Connection, Counting
 from utcodegen.report.data import to_json
 from utcodegen.text import escaped, escaped_lines
 
 _STEP_WIDTH = 60
 _REDRAW_SECONDS = 0.25
+_LOG_SECONDS = 15
 
 
 def show(arguments: Namespace, document: object, text: str) -> None:
@@ -58,6 +59,32 @@ def status_line(first_step: str = "") -> Iterator[Callable[[str], None]]:
 def connection(arguments: Namespace, doing: str = "") -> Iterator[Connection]:
     with status_line(doing and f"{doing} on the {arguments.on}") as progress:
         yield Connection(arguments.port, arguments.timeout, progress)
+
+
+@contextmanager
+def counted_connection(arguments: Namespace, doing: str) -> Iterator[tuple[Connection, Counting]]:
+    """For work on many samples, whose count says more than the bytes that a board has taken."""
+    with status_line(f"{doing} on the {arguments.on}") as show_step:
+        yield Connection(arguments.port, arguments.timeout), sample_counter(show_step)
+
+
+def sample_counter(show_step: Callable[[str], None]) -> Counting:
+    """Shows a count as the step of a status line or, in a log, as a line now and then."""
+    on_terminal = sys.stderr.isatty()
+    interval = _REDRAW_SECONDS if on_terminal else _LOG_SECONDS
+    due = 0 if on_terminal else time.monotonic() + interval
+
+    def count(stage: str, done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() < due:
+            return
+        due, text = time.monotonic() + interval, f"{done:,} of {total:,} {stage}"
+        if on_terminal:
+            show_step(text)
+        else:
+            print(text, file=sys.stderr, flush=True)
+
+    return count
 
 
 def ask(question: str, answers: Sequence[str]) -> int:

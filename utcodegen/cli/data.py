@@ -4,12 +4,11 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from utcodegen.api import read_samples
-from utcodegen.cli.console import status_line
+from utcodegen.cli.console import sample_counter, status_line
 from utcodegen.errors import InputError
 from utcodegen.model import Model
 from utcodegen.options import Reading
-from utcodegen.samples import Dataset, read_labels, read_names
+from utcodegen.samples import Dataset, read_inputs, read_labels, read_names
 from utcodegen.text import escaped_lines
 
 
@@ -26,8 +25,9 @@ def _reading(arguments: Namespace, labelled: bool = False) -> Reading:
 
 
 def required_samples(arguments: Namespace, model: Model, labelled: bool = False) -> Dataset:
-    with status_line("reading the samples"):
-        data = read_samples(model, arguments.input, _reading(arguments, labelled))
+    with status_line("reading the samples") as show_step:
+        reading = _reading(arguments, labelled)
+        data = read_inputs(arguments.input, model._graph, reading, sample_counter(show_step))
     print(escaped_lines(data.summary()), file=sys.stderr)
     return data
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from utcodegen.options import DEFAULT_THRESHOLD, Resize, Values
 
-_FORMATS = ".npz, .npy, .bin, CSV, JSON, PNG, JPEG or WAV, or a folder of them"
+_FORMATS = ".npz, .npy, .bin, CSV, JSON, an image or sound, or a folder of them"
 
 
 def add_samples(

@@ -11,7 +11,7 @@ from utcodegen.errors import InputError, ToolError
 from utcodegen.frontends.c_array import C_SUFFIXES, extract_model
 from utcodegen.frontends.tflite.decode import has_identifier
 from utcodegen.ir import Array, Graph
-from utcodegen.options import Against, require_choice
+from utcodegen.options import Against, Counting, require_choice, uncounted
 from utcodegen.peers.known import USUAL_KERNELS
 from utcodegen.peers.running import Peer, peer_version
 from utcodegen.peers.sources import distances, find_sources
@@ -29,9 +29,15 @@ def require_peer(name: str, path: Path, graph: Graph) -> Peer:
     return Peer(name, peer_version(name), content, len(graph.outputs))
 
 
-def cross_check(peer: Peer, graph: Graph, samples: Samples, ours: list[list[Array]]) -> CrossCheck:
+def cross_check(
+    peer: Peer,
+    graph: Graph,
+    samples: Samples,
+    ours: list[list[Array]],
+    progress: Counting = uncounted,
+) -> CrossCheck:
     """`ours` holds the outputs for each sample."""
-    outputs = _compare(ours, peer.run(samples))
+    outputs = _compare(ours, peer.run(samples, progress=progress))
     check = CrossCheck(peer.name, peer.version, outputs)
     if (sample := outputs.first_sample) is not None:
         needed = samples[0 if graph.states else sample : sample + 1]
@@ -39,7 +45,7 @@ def cross_check(peer: Peer, graph: Graph, samples: Samples, ours: list[list[Arra
     if peer.name != "litert":
         return check
     try:
-        usual = _compare(ours, peer.run(samples, usual_kernels=True))
+        usual = _compare(ours, peer.run(samples, usual_kernels=True, progress=progress))
     except ToolError:
         return replace(check, note="LiteRT's default kernels cannot run this model.")
     return replace(check, default_kernels=usual, note=USUAL_KERNELS if usual.differing else None)

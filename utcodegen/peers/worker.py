@@ -1,10 +1,12 @@
 """Runs a model in another runtime. This is a program of its own, since they can abort.
 
-It finds model.tflite, job.json and inputs.npz in the folder that it is given, and leaves
+It finds model.tflite, job.json and inputs.bin in the folder that it is given, and leaves
 results.npz there: `SAMPLE/outN` for the outputs, and `SAMPLE/N` for each tensor that the job lists.
+The file `done` grows by a byte with each sample.
 """
 
 import json
+import math
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -44,7 +46,7 @@ def _tflite_micro(model: bytes, traced: bool) -> _Runtime:
     )
 
 
-def _litert(model: bytes, usual_kernels: bool, inputs: list[_Array]) -> _Runtime:
+def _litert(model: bytes, usual_kernels: bool, shapes: list[list[int]]) -> _Runtime:
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     interpreter = Interpreter(
@@ -52,9 +54,9 @@ def _litert(model: bytes, usual_kernels: bool, inputs: list[_Array]) -> _Runtime
         experimental_op_resolver_type=OpResolverType["AUTO" if usual_kernels else "BUILTIN_REF"],
         experimental_preserve_all_tensors=not usual_kernels,
     )
-    for port, stack in zip(interpreter.get_input_details(), inputs, strict=True):
-        if tuple(port["shape"]) != stack.shape[1:]:
-            interpreter.resize_tensor_input(port["index"], stack.shape[1:])
+    for port, shape in zip(interpreter.get_input_details(), shapes, strict=True):
+        if list(port["shape"]) != shape:
+            interpreter.resize_tensor_input(port["index"], shape)
     interpreter.allocate_tensors()
     ins, outs = interpreter.get_input_details(), interpreter.get_output_details()
     return _Runtime(
@@ -68,20 +70,23 @@ def _litert(model: bytes, usual_kernels: bool, inputs: list[_Array]) -> _Runtime
 def main(folder: Path) -> None:
     job = json.loads((folder / "job.json").read_bytes())
     model = (folder / "model.tflite").read_bytes()
-    inputs = list(np.load(folder / "inputs.npz").values())
     results: dict[str, _Array] = {}
     if job["peer"] == "litert":
-        runtime = _litert(model, job["usual_kernels"], inputs)
+        runtime = _litert(model, job["usual_kernels"], [shape for _, shape in job["inputs"]])
     else:
         runtime = _tflite_micro(model, bool(job["tensors"]))
-    for sample in range(job["samples"]):
-        for index, stack in enumerate(inputs):
-            runtime.set_input(index, stack[sample, ...])
-        runtime.invoke()
-        results |= {f"{sample}/out{i}": np.array(runtime.output(i)) for i in range(job["outputs"])}
-        for index in job["tensors"]:
-            with suppress(ValueError, RuntimeError):  # neither shows every kind of tensor
-                results[f"{sample}/{index}"] = np.array(runtime.tensor(index))
+    with (folder / "inputs.bin").open("rb") as inputs, (folder / "done").open("wb", 0) as done:
+        for sample in range(job["samples"]):
+            for index, (dtype, shape) in enumerate(job["inputs"]):
+                values = np.fromfile(inputs, dtype, math.prod(shape))
+                runtime.set_input(index, values.reshape(shape))
+            runtime.invoke()
+            for index in range(job["outputs"]):
+                results[f"{sample}/out{index}"] = np.array(runtime.output(index))
+            for index in job["tensors"]:
+                with suppress(ValueError, RuntimeError):  # neither shows every kind of tensor
+                    results[f"{sample}/{index}"] = np.array(runtime.tensor(index))
+            done.write(b".")
     np.savez(folder / "results.npz", allow_pickle=False, **results)
 
 

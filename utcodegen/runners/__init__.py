@@ -1,16 +1,18 @@
-"""Runs the test harness: bytes in, bytes out. `templates/harness.cpp.j2` defines both."""
+"""Runs the test harness on the file of inputs in a folder, and leaves its results there."""
 
 import struct
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from utcodegen.errors import ToolError
 from utcodegen.runners import qemu, unicorn_machine
 from utcodegen.runners.count import Count
+from utcodegen.runners.files import INPUTS, RESULTS, Written
 from utcodegen.targets import Board
 from utcodegen.toolchains.compilers import INSTALL_TOOLS, Compiler
 from utcodegen.toolchains.image import Image
-from utcodegen.toolchains.process import run_tool
+from utcodegen.toolchains.process import LONGEST_SECONDS, Watchdog, file_size, run_tool
 from utcodegen.toolchains.workspace import Workspace
 
 _HARNESS = "harness.cpp"
@@ -24,11 +26,13 @@ def _traced(compiler: Compiler, trace: bool) -> Compiler:
 class HostRunner:
     workspace: Workspace
     compiler: Compiler
+    patience: float = LONGEST_SECONDS  # the seconds that one inference may take
 
-    def run(self, inputs: bytes, trace: bool) -> bytes:
-        root = self.workspace.root
-        program = self.workspace.link(_traced(self.compiler, trace), [root / _HARNESS])
-        return _through_files([program], "running the model on this machine", root, inputs)
+    def run(self, folder: Path, trace: bool, written: Written) -> None:
+        sources = [self.workspace.root / _HARNESS]
+        program = self.workspace.link(_traced(self.compiler, trace), sources)
+        doing = "running the model on this machine"
+        run_tool([program], doing, folder, self.patience, partial(_results_size, folder, written))
 
 
 @dataclass(frozen=True)
@@ -37,17 +41,21 @@ class EmulatorRunner:
     compiler: Compiler
     board: Board
     emulator: str
+    patience: float = LONGEST_SECONDS
 
     def image(self, trace: bool) -> Image:
         compiler = _traced(self.compiler, trace)
         return Image.link(self.workspace, compiler, self.board, [self.workspace.root / _HARNESS])
 
-    def run(self, inputs: bytes, trace: bool) -> bytes:
-        image, root = self.image(trace), self.workspace.root
-        if self.emulator == "unicorn":
-            return unicorn_machine.Machine(image, self.board, inputs).run()
-        command = qemu.command(image, self.board, root)
-        return _through_files(command, "running the model in QEMU", root, inputs)
+    def run(self, folder: Path, trace: bool, written: Written) -> None:
+        image, work_done = self.image(trace), partial(_results_size, folder, written)
+        if self.emulator == "qemu":
+            command = qemu.command(image, self.board, folder)
+            run_tool(command, "running the model in QEMU", folder, self.patience, work_done)
+            return
+        with (folder / INPUTS).open("rb") as inputs, (folder / RESULTS).open("wb") as results:
+            machine = unicorn_machine.Machine(image, self.board, inputs)
+            machine.run_into(results, Watchdog(self.patience, work_done))
 
     def count(self, inputs: bytes, caller: str, calls: int) -> list[Count]:
         """What each of the `calls` that the function `caller` makes costs, on one sample."""
@@ -57,19 +65,20 @@ class EmulatorRunner:
             image = self.image(trace=False)
             function = image.function(caller)
             assert function
-            return count_calls(image, self.board, inputs, function) if calls else []
+            return count_calls(image, self.board, inputs, function, self.patience) if calls else []
         timed = replace(self, compiler=self.compiler.with_flags("-DUT_PROFILE"))
         root = self.workspace.root
         command = [*qemu.command(timed.image(trace=False), self.board, root), *qemu.COUNTING]
-        results = _through_files(command, "profiling the model in QEMU", root, inputs)
+        (root / INPUTS).write_bytes(inputs)
+        run_tool(command, "profiling the model in QEMU", root, self.patience)
+        results = (root / RESULTS).read_bytes()
         _, empty, *laps = struct.unpack_from(f"<{2 + calls}I", results)
         return [Count(qemu.instructions(ticks - empty, self.board), None) for ticks in laps]
 
 
-def _through_files(command: list[str | Path], doing: str, folder: Path, inputs: bytes) -> bytes:
-    (folder / "inputs.bin").write_bytes(inputs)
-    run_tool(command, doing, folder)
-    return (folder / "results.bin").read_bytes()
+def _results_size(folder: Path, written: Written) -> int:
+    written(size := file_size(folder / RESULTS))
+    return size
 
 
 def find_emulator(board: Board) -> str | None:

@@ -1,11 +1,15 @@
 """The example firmware on a board. `boards/firmware/monitor.cpp` is the other side."""
 
+import io
 import re
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
 
 from utcodegen.errors import DeviceError
+from utcodegen.runners.files import INPUTS, RESULTS, Written
 from utcodegen.runners.link import Link
 
 _HELLO, _RUN, _TRACE, _PROFILE, _MORE = b"h", b"r", b"t", b"p", b"m"
@@ -47,8 +51,9 @@ class DeviceRunner:
     timeout: float
     progress: Callable[[str], None]
 
-    def run(self, inputs: bytes, trace: bool) -> bytes:
-        return self._session(_TRACE if trace else _RUN, inputs)
+    def run(self, folder: Path, trace: bool, written: Written) -> None:
+        with (folder / INPUTS).open("rb") as inputs, (folder / RESULTS).open("wb") as results:
+            self._session(_TRACE if trace else _RUN, inputs, results, written)
 
     def cycles(self, inputs: bytes, calls: int) -> list[int]:
         """What each of the model's `calls` takes, on one sample."""
@@ -58,43 +63,57 @@ class DeviceRunner:
                 f"the firmware on {self.link.port} cannot time layers: "
                 "it needs a timer, and to be built with -DUT_TRACE and -DUT_PROFILE"
             )
-        layout, results = struct.Struct(f"<{2 + calls}I"), self._session(_PROFILE, inputs)
+        layout, results = struct.Struct(f"<{2 + calls}I"), self._profile(inputs)
         if len(results) < layout.size:
             raise self._out_of_step()
         _, empty, *laps = layout.unpack_from(results)
         return [max(lap - empty, 0) * greeting.core_hertz // greeting.tick_hertz for lap in laps]
 
-    def _session(self, kind: bytes, inputs: bytes) -> bytes:
+    def _profile(self, inputs: bytes) -> bytes:
+        results = io.BytesIO()
+        self._session(_PROFILE, io.BytesIO(inputs), results, lambda _: None)
+        return results.getvalue()
+
+    def _session(
+        self, kind: bytes, inputs: IO[bytes], results: IO[bytes], written: Written
+    ) -> None:
         """A reset loses the model's state, so the samples then start again from the first."""
         for _ in range(_ATTEMPTS):
-            if (results := self._attempt(kind, inputs)) is not None:
-                return results
+            if self._attempt(kind, inputs, results, written):
+                return
             if greet(self.link, self.timeout).identity != self.greeting.identity:
                 raise DeviceError(f"the firmware on {self.link.port} was replaced; run this again")
         raise DeviceError(
             f"the board on {self.link.port} keeps resetting; check its power and any watchdog"
         )
 
-    def _attempt(self, kind: bytes, inputs: bytes) -> bytes | None:
-        sent, results = 0, bytearray()
+    def _attempt(
+        self, kind: bytes, inputs: IO[bytes], results: IO[bytes], written: Written
+    ) -> bool:
+        """False if the board was reset on the way."""
+        total = inputs.seek(0, io.SEEK_END)
+        inputs.seek(0)
+        results.truncate(results.seek(0))
         # The greeting came in time, so its inference cannot have taken longer, whatever it says.
         patience = self.timeout + 2 * min(self.greeting.seconds or 0, self.timeout)
         answer, payload = self.link.ask(kind, b"", patience)
         while answer in (_WANTED, _DATA):
-            if not payload or (answer == _WANTED and not 0 < payload[0] <= len(inputs) - sent):
+            wanted = payload[0] if payload and answer == _WANTED else 0
+            reply = inputs.read(wanted)
+            if not payload or (answer == _WANTED and not 0 < wanted == len(reply)):
                 raise self._out_of_step()
-            results += payload if answer == _DATA else b""
-            reply = inputs[sent : sent + payload[0]] if answer == _WANTED else b""
-            sent += len(reply)
-            self.progress(f"sent {sent / len(inputs):.0%}, got {len(results):,} bytes")
+            if answer == _DATA:
+                results.write(payload)
+                written(results.tell())
+            self.progress(f"sent {inputs.tell() / total:.0%}, got {results.tell():,} bytes")
             answer, payload = self.link.ask(_MORE, reply, patience)
         if answer != _DONE:
-            return None
+            return False
         if status := int.from_bytes(payload[:4], "little", signed=True):
             raise DeviceError(f"the model returned {status} on the board; try it with --on host")
-        if sent < len(inputs):
+        if inputs.tell() < total:
             raise self._out_of_step()
-        return bytes(results)
+        return True
 
     def _out_of_step(self) -> DeviceError:
         return DeviceError(

@@ -10,8 +10,12 @@ from utcodegen.runners.unicorn_machine import Machine
 from utcodegen.targets import Board
 from utcodegen.toolchains.image import Function, Image
 
+_SLOWDOWN = 10  # from calling Python for every block of instructions
 
-def count_calls(image: Image, board: Board, inputs: bytes, function: Function) -> list[Count]:
+
+def count_calls(
+    image: Image, board: Board, inputs: bytes, function: Function, patience: float
+) -> list[Count]:
     """The cost of each kernel that `function` calls, with its own instructions up to that call."""
     # Kernels are C++. Any other callee is the compiler's own, such as memcpy for an argument.
     kernels = {each.start for each in image.functions if each.name.startswith("_Z")}
@@ -54,7 +58,7 @@ def count_calls(image: Image, board: Board, inputs: bytes, function: Function) -
         cycles += more_cycles
 
     machine.on_block(on_block)
-    machine.run()
+    machine.run(_SLOWDOWN * patience)
     return [
         Count(after[0] - before[0], after[1] - before[1] if timing else None)
         for before, after in zip([(0, 0), *totals], totals, strict=False)

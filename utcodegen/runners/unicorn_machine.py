@@ -5,19 +5,18 @@ import io
 import struct
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any
+from typing import IO, Any
 
 from utcodegen.errors import ToolError
 from utcodegen.targets import Board
 from utcodegen.toolchains.image import Image
+from utcodegen.toolchains.process import LONGEST_SECONDS, POLL_SECONDS, Watchdog
 from utcodegen.toolchains.signals import signals_put_off
 
 _PAGE = 0x1000
 _SYSTEM_CONTROL = 0xE000E000
 _BREAKPOINT = 7
 _WRITE, _READ, _EXIT, _SUCCESS = 5, 6, 0x18, 0x20026
-_TIMEOUT_SECONDS = 900
-_POLL_SECONDS = 0.1
 
 
 def is_installed() -> bool:
@@ -25,14 +24,15 @@ def is_installed() -> bool:
 
 
 class Machine:
-    def __init__(self, image: Image, board: Board, inputs: bytes) -> None:
+    def __init__(self, image: Image, board: Board, inputs: bytes | IO[bytes]) -> None:
         import unicorn  # optional, and slow to load
         from unicorn import arm_const
 
         self._unicorn: Any = unicorn
         self._arm = arm_const
-        self._image, self._inputs, self._results = image, io.BytesIO(inputs), bytearray()
-        self._failure: str | None = f"it did not finish in {_TIMEOUT_SECONDS} s"
+        self._image = image
+        self._inputs = io.BytesIO(inputs) if isinstance(inputs, bytes) else inputs
+        self._failure: str | None = "it did not finish"
 
         # UC_MODE_MCLASS would ignore the model, and let newer instructions pass on a Cortex-M0.
         self.cpu = self._unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
@@ -50,11 +50,16 @@ class Machine:
     def on_block(self, callback: Callable[[Any, int, int, None], None]) -> None:
         self.cpu.hook_add(self._unicorn.UC_HOOK_BLOCK, callback)
 
-    def run(self) -> bytes:
-        image = self._image
+    def run(self, patience: float = LONGEST_SECONDS) -> bytes:
+        results = io.BytesIO()
+        self.run_into(results, Watchdog(patience, results.tell))
+        return results.getvalue()
+
+    def run_into(self, results: IO[bytes], watchdog: Watchdog) -> None:
+        image, self._results = self._image, results
         self.cpu.reg_write(self._arm.UC_ARM_REG_SP, image.word(image.start))
         try:
-            self._emulate(image.word(image.start + 4))
+            self._emulate(image.word(image.start + 4), watchdog)
         except self._unicorn.UcError as error:
             self._failure = f"{error} near {self.register('PC'):#x}"
         if self._failure:
@@ -62,15 +67,18 @@ class Machine:
                 f"the model stopped in the emulator: {self._failure}. "
                 "Try `--kernels portable`, and report this with the model."
             )
-        return bytes(self._results)
 
-    def _emulate(self, start: int) -> None:
+    def _emulate(self, start: int, watchdog: Watchdog) -> None:
         """In a thread, or else Ctrl-C would wait for the next callback, and get lost in it."""
         with signals_put_off() as arrived, ThreadPoolExecutor(1) as pool:
-            run = pool.submit(self.cpu.emu_start, start, 0xFFFFFFFF, _TIMEOUT_SECONDS * 10**6)
-            while wait([run], _POLL_SECONDS).not_done:
-                if arrived:
+            run = pool.submit(self.cpu.emu_start, start, 0xFFFFFFFF)
+            try:
+                while wait([run], POLL_SECONDS).not_done and not arrived:
+                    watchdog.poll("running the model in the emulator")
+            finally:
+                while not run.done():  # a request to stop is lost if the run has not yet begun
                     self.cpu.emu_stop()
+                    wait([run], POLL_SECONDS)
         run.result()
 
     def _on_exception(self, _cpu: Any, number: int, _user: None) -> None:
@@ -91,7 +99,8 @@ class Machine:
         """The harness reads one file and writes one, so handles carry no meaning."""
         _, address, size = struct.unpack("<3I", self.cpu.mem_read(block, 12))
         if service == _WRITE and size:
-            self._results += self.cpu.mem_read(address, size)
+            self._results.write(self.cpu.mem_read(address, size))
+            self._results.flush()  # the size of the file shows the progress
         elif service == _READ and size:
             content = self._inputs.read(size)
             self.cpu.mem_write(address, content)

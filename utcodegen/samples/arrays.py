@@ -1,6 +1,8 @@
 """Arrays as the samples of a model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,17 +12,43 @@ from utcodegen.ir import Array, Graph, Shape, TensorType, Value
 from utcodegen.ops.convert import Quantize
 from utcodegen.ops.layout import Pad, Reshape
 from utcodegen.ops.strided import Strided
+from utcodegen.samples.lazy import LazyArray, Stack
 from utcodegen.text import shape_text
 
-Samples = list[tuple[Array, ...]]  # for each sample, an array for each input of the model
+Sample = tuple[Array, ...]  # an array for each input of the model
+Samples = Sequence[Sample]
+
+
+@dataclass(frozen=True)
+class _SamplesOfStacks(Samples):
+    """Neither this nor a slice of it reads a sample before it is asked for."""
+
+    stacks: Sequence[Stack]
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @overload
+    def __getitem__(self, key: int) -> Sample: ...
+    @overload
+    def __getitem__(self, key: slice) -> Samples: ...
+    def __getitem__(self, key: int | slice) -> Sample | Samples:
+        if isinstance(key, slice):
+            return _SamplesOfStacks(self.stacks, self.numbers[key])
+        number = self.numbers[key]
+        return tuple(np.asarray(stack[number]) for stack in self.stacks)
 
 
 def as_samples(arrays: Sequence[ArrayLike], graph: Graph) -> Samples:
-    stacks = [converted(stack, v.type, name) for name, stack, v in stacks_for(arrays, graph)]
-    return [tuple(stack[i, ...] for stack in stacks) for i in range(sample_count(stacks))]
+    stacks = [
+        stack if isinstance(stack, LazyArray) else converted(stack, value.type, name)
+        for name, stack, value in stacks_for(arrays, graph)
+    ]
+    return _SamplesOfStacks(stacks, range(sample_count(stacks)))
 
 
-def stacks_for(arrays: Sequence[ArrayLike], graph: Graph) -> list[tuple[str, Array, Value]]:
+def stacks_for(arrays: Sequence[ArrayLike], graph: Graph) -> list[tuple[str, Stack, Value]]:
     """For each input, its name, its array with a sample axis, and the input itself."""
     if len(arrays) != len(graph.inputs):
         raise InputError(
@@ -28,12 +56,18 @@ def stacks_for(arrays: Sequence[ArrayLike], graph: Graph) -> list[tuple[str, Arr
             "give one array for each input, with the samples along its first axis"
         )
     return [
-        (f"in{index}", stacked(np.asarray(array), value.type, f"in{index}"), value)
+        (f"in{index}", stacked(_as_stack(array, value.type), value.type, f"in{index}"), value)
         for index, (array, value) in enumerate(zip(arrays, graph.inputs, strict=True))
     ]
 
 
-def sample_count(stacks: Sequence[Array]) -> int:
+def _as_stack(array: ArrayLike, kind: TensorType) -> Stack:
+    if isinstance(array, LazyArray) and array.dtype == kind.dtype:
+        return array
+    return np.asarray(array)
+
+
+def sample_count(stacks: Sequence[Stack]) -> int:
     counts = [len(stack) for stack in stacks]
     if len(set(counts)) > 1:
         raise InputError(f"the inputs hold {counts} samples; give the same number for each")
@@ -46,7 +80,7 @@ def without_ones(shape: Shape) -> Shape:
     return tuple(n for n in shape if n != 1)
 
 
-def stacked(array: Array, kind: TensorType, name: str) -> Array:
+def stacked(array: Stack, kind: TensorType, name: str) -> Stack:
     """In the input's shape, after a sample axis. A sample may also be one flat row."""
     forms = without_ones(kind.shape), without_ones((kind.size,))
     if array.ndim and without_ones(array.shape[1:]) in forms:

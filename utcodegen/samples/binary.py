@@ -1,5 +1,7 @@
 """NumPy's files, and raw bytes."""
 
+import math
+import os
 import sys
 import tokenize
 import warnings
@@ -7,16 +9,19 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from io import BytesIO
+from functools import partial
+from io import BufferedReader, BytesIO, FileIO
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from utcodegen.errors import InputError
-from utcodegen.ir import FLOAT32, UINT8, Array, Value
+from utcodegen.ir import FLOAT32, UINT8, Array, Shape, Value
 from utcodegen.options import Reading
+from utcodegen.samples.lazy import LazyArray, Stack, mapped, rows_in
 from utcodegen.samples.stored import (
+    KEPT_BYTES,
     LABEL_NAMES,
     Stored,
     Unit,
@@ -76,56 +81,104 @@ def read_array(path: Path) -> Array:
         return _array(BytesIO(read_bytes(path)))
 
 
+class _FileKeptOpen(BufferedReader):
+    """Lazy arrays read from it, so it is closed when the last of them goes."""
+
+    def __del__(self) -> None:
+        self.close()
+
+
+def _open(path: Path) -> tuple[IO[bytes], int]:
+    """The file and its size. A small one is read at once, and so is a pipe, which cannot seek."""
+    if path.is_file() and (size := path.stat().st_size) > KEPT_BYTES:
+        return _FileKeptOpen(FileIO(os.fspath(path))), size
+    content = read_bytes(path)
+    return BytesIO(content), len(content)
+
+
+def _peek(file: IO[bytes], start: int, size: int) -> bytes:
+    file.seek(start)
+    content = file.read(size)
+    file.seek(0)
+    return content
+
+
+def _lazy_rows(file: IO[bytes], shape: Shape, dtype: np.dtype[Any]) -> LazyArray:
+    """Damage may show only when a block is read."""
+    return LazyArray(shape, dtype, _numpy_errors()(rows_in(file, shape, dtype).block_with))
+
+
+def _samples(file: IO[bytes], size: int) -> Stack:
+    """An .npy file of `size` bytes. A large one stays on disk if it lies there sample by sample."""
+    if size > KEPT_BYTES and np.lib.format.read_magic(file) == (1, 0):
+        shape, is_by_column, dtype = np.lib.format.read_array_header_1_0(file)
+        is_whole = min(shape, default=0) > 0 and math.prod(shape) * dtype.itemsize <= size
+        if is_whole and dtype.kind in "iufb" and not is_by_column:
+            return _lazy_rows(file, shape, dtype)
+    require_room(size)
+    file.seek(0)
+    return _array(file)
+
+
 def read_numpy(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
-    content = BytesIO(read_bytes(path))
+    file, size = _open(path)
     with _numpy_errors():
-        if not content.getvalue().startswith(b"PK"):
-            return Stored([_array(content)], Unit.TYPED)
-        if content.getvalue().count(_MEMBER_MARK) > _MOST_MEMBERS:
+        if _peek(file, 0, 2) != b"PK":
+            return Stored([_samples(file, size)], Unit.TYPED)
+        # A zip file ends with the list of its members.
+        if _peek(file, max(size - KEPT_BYTES, 0), KEPT_BYTES).count(_MEMBER_MARK) > _MOST_MEMBERS:
             raise InputError(
                 f"it holds more than {_MOST_MEMBERS:,} arrays; stack the samples in one"
             )
-        archive = zipfile.ZipFile(content)
+        archive = zipfile.ZipFile(file)
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         names = input_names(list(members), inputs)
         label = find_name(members.keys() - names, *LABEL_NAMES) if reading.labelled else None
         chosen = [members[name] for name in (*names, label) if name is not None]
-        require_room(sum(member.file_size for member in chosen))
         # zipfile keeps to the declared size only for the two methods that NumPy writes.
         if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in chosen):
             raise zipfile.BadZipFile
-        arrays = [_array(archive.open(member)) for member in chosen]
+        arrays, in_memory = [], 0
+        for member in chosen[: len(names)]:
+            arrays.append(_samples(archive.open(member), member.file_size))
+            in_memory += 0 if isinstance(arrays[-1], LazyArray) else member.file_size
+            require_room(in_memory)
+        require_room(members[label].file_size if label else 0)
+        labels = _array(archive.open(members[label])) if label else None
     notes = [f'in{i} is the array "{printable(n)}"' for i, n in enumerate(names) if n != f"in{i}"]
-    return Stored(arrays[: len(names)], Unit.TYPED, arrays[-1] if label else None, notes)
+    return Stored(arrays, Unit.TYPED, labels, notes)
 
 
 def read_raw(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
     """Little-endian samples end to end, each with its inputs in order."""
-    content, kinds = read_bytes(path), [value.type for value in inputs]
+    (file, size), kinds = _open(path), [value.type for value in inputs]
     types = [FLOAT32 if reading.values == "real" and k.scale else k.dtype for k in kinds]
     if reading.pixels:
         types[0] = UINT8
     widths = [kind.size * dtype.itemsize for kind, dtype in zip(kinds, types, strict=True)]
     layout = " + ".join(f"{k.size:,} {dtype}" for k, dtype in zip(kinds, types, strict=True))
-    if not sum(widths) or len(content) % sum(widths):
+    if not sum(widths) or size % sum(widths):
         raise InputError(
-            f"its {len(content):,} bytes are no whole number of samples of {layout}; "
+            f"its {size:,} bytes are no whole number of samples of {layout}; "
             "save just the values, little-endian and with no header"
         )
     is_unsaid = not (reading.values or reading.pixels) and any(kind.scale for kind in kinds)
-    if is_unsaid and _may_be_reals(content, sum(kind.size for kind in kinds)):
+    fits_reals = size % (sum(kind.size for kind in kinds) * FLOAT32.itemsize) == 0
+    if is_unsaid and fits_reals and _may_be_reals(_peek(file, 0, KEPT_BYTES)):
         raise InputError(
             f"its bytes could be float32 as well as {types[0]}; add --values real or --values codes"
         )
-    parts = side_by_side(np.frombuffer(content, UINT8).reshape(-1, sum(widths)), widths)
-    arrays = [part.copy().view(dtype) for part, dtype in zip(parts, types, strict=True)]
+    rows = _lazy_rows(file, (size // sum(widths), sum(widths)), UINT8)
+
+    def values_of(index: int, block: Array) -> Array:
+        return side_by_side(block, widths)[index].copy().view(types[index])
+
+    arrays = [mapped(rows, (k.size,), types[i], partial(values_of, i)) for i, k in enumerate(kinds)]
     return Stored(arrays, Unit.TYPED, notes=[f"a sample is {layout}"])
 
 
-def _may_be_reals(content: bytes, sample_size: int) -> bool:
+def _may_be_reals(content: bytes) -> bool:
     """Codes that are read as floats soon give an absurd exponent."""
-    if len(content) % (sample_size * FLOAT32.itemsize):
-        return False
     reals = np.frombuffer(content, FLOAT32)
     with np.errstate(invalid="ignore"):
         sizes = np.abs(reals[reals != 0][:_VALUES_PROBED])

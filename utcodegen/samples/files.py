@@ -1,40 +1,29 @@
-"""Reads a file of samples, or a folder of them."""
+"""Reads a file of samples, or a folder of them.
 
-from collections.abc import Callable, Iterator, Sequence
+Every file is read once before anything runs, so that a bad one is named early and so that all the
+numbers get one meaning. Only a few megabytes of that are kept: the rest is read again when needed.
+"""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from utcodegen.errors import InputError
-from utcodegen.ir import Array, Graph, Value
-from utcodegen.options import Reading
-from utcodegen.samples.arrays import input_coding, sample_count, stacked
-from utcodegen.samples.binary import read_numpy, read_raw
-from utcodegen.samples.csv_file import read_csv
-from utcodegen.samples.folders import all_labels, folder_files, label_notes
-from utcodegen.samples.json_file import read_json
-from utcodegen.samples.meaning import Column, interpret
-from utcodegen.samples.sound import read_sound
-from utcodegen.samples.stored import Stored, listed, naming, require_few, require_room
+from utcodegen.ir import Graph, Value
+from utcodegen.options import Counting, Reading
+from utcodegen.samples.arrays import input_coding
+from utcodegen.samples.folders import folder_files
+from utcodegen.samples.formats import Reader, read_file, require_reader
+from utcodegen.samples.labels import label_texts
+from utcodegen.samples.lazy import Block, LazyArray, block_with
+from utcodegen.samples.meaning import Column, Meaning, interpret
+from utcodegen.samples.stored import KEPT_BYTES, Stored, listed, naming, require_few
 from utcodegen.text import counted, printable
 
-
-def _read_image(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
-    from utcodegen.samples.image import read_image  # Pillow is slow to import
-
-    return read_image(path, inputs, reading)
-
-
-_Reader = Callable[[Path, Sequence[Value], Reading], Stored]
-_READERS: dict[str, _Reader] = {
-    **dict.fromkeys((".npz", ".npy"), read_numpy),
-    **dict.fromkeys((".bin", ".raw"), read_raw),
-    **dict.fromkeys((".csv", ".tsv"), read_csv),
-    ".json": read_json,
-    **dict.fromkeys((".png", ".jpg", ".jpeg"), _read_image),
-    ".wav": read_sound,
-}
+_BYTES_PER_KEPT_FILE = 1024  # Python's own, which matter where the files are tiny
 
 
 @dataclass(frozen=True)
@@ -42,7 +31,7 @@ class Dataset:
     """Samples in the types and shapes of a model's inputs."""
 
     name: str  # of the file or the folder
-    inputs: list[Array]  # each with a leading sample axis
+    inputs: list[Any]  # NumPy arrays, or lazy ones if streamed, each with a leading sample axis
     labels: tuple[str, ...] | None
     files: tuple[str, ...]  # for a folder, where each sample came from
     notes: tuple[str, ...]  # how the files were understood
@@ -56,7 +45,10 @@ class Dataset:
         return "\n  ".join([heading, *self.notes])
 
 
-def read_inputs(path: Path, graph: Graph, reading: Reading) -> Dataset:
+def read_inputs(
+    path: Path, graph: Graph, reading: Reading, progress: Counting, others: Collection[Path] = ()
+) -> Dataset:
+    """The inputs are lazy arrays. `others` are files in the folder that hold no samples."""
     codings = [input_coding(value, graph) for value in graph.inputs]
     if not codings or (reading.values == "codes" and not any(codings)):
         raise InputError(
@@ -65,53 +57,91 @@ def read_inputs(path: Path, graph: Graph, reading: Reading) -> Dataset:
             else "the model has no input, so give it no samples"
         )
     with naming(path):
-        paths, notes = folder_files(path, _READERS) if path.is_dir() else ([path], [])
-        require_room(len(paths) * sum(value.type.nbytes for value in graph.inputs))
-    parts = list(_read_all(paths, graph.inputs, reading))
-    notes += dict.fromkeys(note for part in parts for note in part.notes)
-    inputs = []
-    for index, (value, coding) in enumerate(zip(graph.inputs, codings, strict=True)):
-        array = np.concatenate([part.arrays[index] for part in parts])
-        column = Column(f"in{index}", array, parts[0].unit, value.type, coding)
-        with naming(path):
-            array, note = interpret(column, replace(reading, pixels=()) if index else reading)
-        inputs.append(array)
-        notes.append(note)
-    names = [file.relative_to(path) for file in paths]
-    counts = [len(part.arrays[0]) for part in parts]
-    files = [name.as_posix() for name, n in zip(names, counts, strict=True) for _ in range(n)]
-    labels = all_labels(path, names, parts) if reading.labelled else None
-    if labels and all(part.labels is None for part in parts):
-        notes += label_notes(labels)
-    return Dataset(path.resolve().name, inputs, labels, tuple(files) * path.is_dir(), tuple(notes))
+        if path.is_dir():
+            readers, notes = folder_files(path, graph.inputs, reading, others)
+        else:
+            readers, notes = {"": require_reader(path)}, []
+    columns = [
+        Column(f"in{index}", value.type, coding, replace(reading, pixels=()) if index else reading)
+        for index, (value, coding) in enumerate(zip(graph.inputs, codings, strict=True))
+    ]
+    files, labels = _Files(path, readers, graph.inputs, reading), _Labels(path)
+    sources: list[str] = []
+    for done, (name, part) in enumerate(files.survey(), 1):
+        with naming(path / name):
+            for column, stack in zip(columns, part.arrays, strict=True):
+                column.add(stack, part.unit)
+            if reading.labelled:
+                labels.add(name, part)
+        sources += [name] * len(part.arrays[0]) if name else []
+        notes += [note for note in part.notes if note not in notes]
+        progress("files read", done, len(readers))
+    with naming(path):
+        meanings = list(map(interpret, columns))
+    notes += [*(meaning.note for meaning in meanings), *labels.notes()]
+    inputs = [files.lazy_input(index, meaning) for index, meaning in enumerate(meanings)]
+    return Dataset(path.resolve().name, inputs, labels.all(), tuple(sources), tuple(notes))
 
 
-def _read_all(paths: list[Path], inputs: Sequence[Value], reading: Reading) -> Iterator[Stored]:
-    count = size = 0
-    forms: dict[str, Path] = {}
-    orders: dict[frozenset[str], tuple[str, ...]] = {}
-    for path in paths:
-        with naming(path):
-            part = _read_one(path, inputs, reading)
-            count += len(part.arrays[0])
-            for array, value in zip(part.arrays, inputs, strict=True):
-                size += array.size * max(array.itemsize, value.type.dtype.itemsize)
-            size += 0 if part.labels is None else part.labels.nbytes
-            require_room(size)
-            require_few(count)
-            forms.setdefault(_form(part), path)
-            if len(forms) > 1:
-                (first, other), (own, _) = forms.items()
-                raise InputError(
-                    f"it holds {own}, but {printable(other.name)} holds {first}; "
-                    "keep one kind in a folder"
-                )
-            if (order := orders.setdefault(frozenset(part.columns), part.columns)) != part.columns:
-                raise InputError(
-                    f"its columns are {listed(part.columns)}, but an earlier file's are "
-                    f"{listed(order)}; give all files the order that the model takes"
-                )
-        yield part
+class _Files:
+    def __init__(
+        self, root: Path, readers: dict[str, Reader], inputs: Sequence[Value], reading: Reading
+    ) -> None:
+        self._root, self._readers, self._names = root, readers, list(readers)
+        self._inputs, self._reading = inputs, reading
+        self._starts = [0]  # the number of each file's first sample, and then the total
+        self._form = ""
+        self._kept: dict[int, Stored] = {}
+        self._latest: dict[int, Stored] = {}
+
+    def survey(self) -> Iterator[tuple[str, Stored]]:
+        """Reads each file for the first time, and checks that it goes with the others."""
+        size = 0
+        orders: dict[frozenset[str], tuple[str, ...]] = {}
+        for number, name in enumerate(self._names):
+            with naming(self._root / name):
+                part = self._read(number)
+                self._starts.append(self._starts[-1] + len(part.arrays[0]))
+                require_few(self._starts[-1])
+                self._form = self._form or _form(part)
+                if _form(part) != self._form:
+                    first = printable(Path(self._names[0]).name)
+                    raise InputError(
+                        f"it holds {_form(part)}, but {first} holds {self._form}; "
+                        "keep one kind in a folder"
+                    )
+                order = orders.setdefault(frozenset(part.columns), part.columns)
+                if order != part.columns:
+                    raise InputError(
+                        f"its columns are {listed(part.columns)}, but an earlier file's are "
+                        f"{listed(order)}; give all files the order that the model takes"
+                    )
+            size += _BYTES_PER_KEPT_FILE + sum(stack.nbytes for stack in part.arrays)
+            if size <= KEPT_BYTES:
+                self._kept[number] = part
+            yield name, part
+
+    def lazy_input(self, index: int, meaning: Meaning) -> LazyArray:
+        shape = self._starts[-1], *meaning.kind.shape
+        return LazyArray(shape, meaning.kind.dtype, partial(self._block_with, index, meaning))
+
+    def _block_with(self, index: int, meaning: Meaning, sample: int) -> Block:
+        number = bisect_right(self._starts, sample) - 1
+        start, end = self._starts[number : number + 2]
+        with naming(self._root / self._names[number]):
+            part = self._read(number)
+            if (len(part.arrays[0]), _form(part)) != (end - start, self._form):
+                raise InputError("it has changed since it was first read; run this again")
+            first, block = block_with(part.arrays[index], sample - start)
+            return start + first, meaning.convert(block)
+
+    def _read(self, number: int) -> Stored:
+        if part := self._kept.get(number) or self._latest.get(number):
+            return part
+        name = self._names[number]
+        part = read_file(self._root / name, self._readers[name], self._inputs, self._reading)
+        self._latest = {number: part}
+        return part
 
 
 def _form(part: Stored) -> str:
@@ -120,19 +150,38 @@ def _form(part: Stored) -> str:
     return part.unit.value.format(types=", ".join(types), hertz=part.hertz)
 
 
-def _read_one(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
-    suffix = path.suffix.lower()
-    reader = _READERS.get(suffix) or {"": read_numpy, ".txt": read_csv}.get(suffix)
-    if not reader:
-        path.stat()
-        raise InputError(f"its format is not known; give a folder, or one of {', '.join(_READERS)}")
-    has_columns = reading.label_column or reading.skip_columns or reading.header_rows is not None
-    if has_columns and reader is not read_csv:
-        raise InputError("it is not CSV, so drop --label-column, --skip-column and --header-rows")
-    part = reader(path, inputs, reading)
-    if len(part.arrays) < len(inputs):
-        raise InputError(f"the model has {len(inputs)} inputs; give an .npz with in0, in1, ...")
-    pairs = enumerate(zip(part.arrays, inputs, strict=True))
-    arrays = [stacked(array, value.type, f"in{index}") for index, (array, value) in pairs]
-    sample_count(arrays)
-    return replace(part, arrays=arrays)
+class _Labels:
+    """A file's own labels, or else the name of the folder at the top that it lies in."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._has_own = root, False
+        self._labels: list[str] = []
+        self._unlabelled: list[str] = []
+
+    def add(self, name: str, part: Stored) -> None:
+        count = len(part.arrays[0])
+        if part.labels is not None:
+            self._labels += label_texts(part.labels, count)
+            self._has_own = True
+        elif "/" in name:
+            self._labels += [name.partition("/")[0]] * count
+        else:
+            self._unlabelled.append(name)
+
+    def all(self) -> tuple[str, ...] | None:
+        if self._labels and self._unlabelled:
+            raise InputError(
+                f"{listed(self._unlabelled)} in {self._root} has no label; "
+                "move it into a class's folder"
+            )
+        return tuple(self._labels) or None
+
+    def notes(self) -> Iterator[str]:
+        if self._has_own or not (names := sorted(set(self._labels))):
+            return
+        yield f"the labels are the names of the top folders: {listed(names)}"
+        if all(map(str.isdecimal, names)) and names != sorted(names, key=len):
+            yield (
+                "Keras and torchvision put folder 10 before 2; "
+                "if so, give that order with --classes"
+            )

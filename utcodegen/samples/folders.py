@@ -1,32 +1,80 @@
-"""The files in a folder of samples, and the labels that their places give them."""
+"""Finds the files of samples in a folder, among whatever else it holds."""
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from utcodegen.errors import InputError
-from utcodegen.samples.labels import label_texts
-from utcodegen.samples.stored import MOST_SAMPLES, Stored, listed, naming
+from utcodegen.ir import Value
+from utcodegen.options import Reading
+from utcodegen.samples.formats import FORMATS, Reader, find_reader, is_media, read_file
+from utcodegen.samples.saved_outputs import is_saved_outputs
+from utcodegen.samples.stored import MOST_SAMPLES, listed
+
+_FILES_TRIED = 3
 
 
-def folder_files(folder: Path, suffixes: Collection[str]) -> tuple[list[Path], list[str]]:
-    paths, ignored = [], []
-    for path in sorted(_walk(folder), key=_natural_order):
-        if path.suffix.lower() in suffixes and path.is_file():
-            paths.append(path)
-        else:
-            ignored.append(path.name)
-    if not paths:
-        formats = ", ".join(suffixes)
-        raise InputError(f"it holds {listed(ignored)}; put files of samples in it ({formats})")
-    notes = [f"{len(paths):,} files are read in the order of their names"]
-    if ignored:
+def folder_files(
+    folder: Path, inputs: Sequence[Value], reading: Reading, others: Collection[Path]
+) -> tuple[dict[str, Reader], list[str]]:
+    """The reader of each file by its path within the folder, and notes on what is left out.
+
+    `others` are files that are known to hold something else, such as the labels.
+    """
+    names = sorted(_walk(folder), key=_natural_order)
+    readers = {name: reader for name in names if (reader := _reader(folder / name, others))}
+    saved = [name for name in readers if name.endswith(".npz") and is_saved_outputs(folder / name)]
+    if len(saved) < len(readers):  # on their own, they are the inputs of another model
+        for name in saved:
+            del readers[name]
+    if not readers:
+        raise InputError(f"it holds {listed(names)}; put files of samples in it ({FORMATS})")
+    wanted = _readers_of_samples(folder, readers, inputs, reading)
+    readers = {name: reader for name, reader in readers.items() if reader in wanted}
+    notes = [f"{len(readers):,} files are read in the order of their names"]
+    if ignored := [name for name in names if name not in readers]:
         notes.append(f"{len(ignored):,} more, ignored: {listed(ignored)}")
-    return paths, notes
+    return readers, notes
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _reader(path: Path, others: Collection[Path]) -> Reader | None:
+    if not path.is_file() or any(other.exists() and path.samefile(other) for other in others):
+        return None
+    # soundfile would take any MATLAB matrix for sound, and data sets keep their labels in those.
+    return None if path.suffix.lower() == ".mat" else find_reader(path)
+
+
+def _readers_of_samples(
+    folder: Path, readers: dict[str, Reader], inputs: Sequence[Value], reading: Reading
+) -> list[Reader]:
+    """Leaves out formats that do not suit the model, such as a table of labels among images."""
+    counts = Counter(readers.values())
+    if len(counts) == 1:
+        return list(counts)
+
+    def suits(reader: Reader, name: str) -> bool:
+        try:
+            read_file(folder / name, reader, inputs, reading)
+        except InputError:
+            return False
+        return True
+
+    suited = []
+    for reader in counts:
+        names = (name for name in readers if readers[name] is reader)
+        if any(suits(reader, name) for name in islice(names, _FILES_TRIED)):
+            suited.append(reader)
+    common = [reader for reader, n in counts.most_common() if 2 * n >= max(counts.values())]
+    if set(suited) & set(common):
+        return suited
+    # A few files must not stand in for the rest. Reading those will say what is wrong with them.
+    return [max(common, key=is_media)]
+
+
+def _walk(folder: Path) -> Iterator[str]:
     """Follows links, but visits no folder twice. Leaves out what is hidden."""
 
     def fail(error: OSError) -> None:
@@ -41,34 +89,10 @@ def _walk(folder: Path) -> Iterator[Path]:
         if (count := count + len(names)) > MOST_SAMPLES:
             raise InputError(f"it has more than {MOST_SAMPLES:,} files; name a smaller folder")
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        yield from (Path(root, name) for name in names if not name.startswith("."))
+        inner = Path(root).relative_to(folder)
+        yield from ((inner / name).as_posix() for name in names if not name.startswith("."))
 
 
-def _natural_order(path: Path) -> tuple[str, Path]:
+def _natural_order(name: str) -> tuple[str, str]:
     """2.png comes before 10.png."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix()), path
-
-
-def all_labels(root: Path, names: list[Path], parts: list[Stored]) -> tuple[str, ...] | None:
-    """A file's own labels, or else the name of the folder at the top that it lies in."""
-    labels: list[str] = []
-    bare = []
-    for name, part in zip(names, parts, strict=True):
-        if part.labels is not None:
-            with naming(root / name):
-                labels += label_texts(part.labels, len(part.arrays[0]))
-        elif len(name.parts) > 1:
-            labels += [name.parts[0]] * len(part.arrays[0])
-        else:
-            bare.append(str(name))
-    if labels and bare:
-        raise InputError(f"{listed(bare)} in {root} has no label; move it into a class's folder")
-    return tuple(labels) or None
-
-
-def label_notes(labels: Collection[str]) -> Iterator[str]:
-    """For labels that are the names of folders."""
-    names = sorted(set(labels))
-    yield f"the labels are the names of the top folders: {listed(names)}"
-    if all(map(str.isdecimal, names)) and names != sorted(names, key=len):
-        yield "Keras and torchvision put folder 10 before 2; if so, give that order with --classes"
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name

@@ -1,21 +1,25 @@
-"""PNG and JPEG, as 8-bit pixels in the input's own layout."""
+"""Images in any format that Pillow reads, as pixels in the input's own layout."""
 
 import re
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from utcodegen.errors import InputError
-from utcodegen.ir import Shape, Value
+from utcodegen.ir import Array, Shape, Value
 from utcodegen.options import Reading
-from utcodegen.samples.stored import Stored, Unit, read_bytes
+from utcodegen.samples.stored import WHITE, Stored, Unit, read_bytes
 from utcodegen.text import shape_text
 
+# Pillow gives PostScript to Ghostscript, and an IPTC file may hold any other format within it.
+_RUN_A_PROGRAM = "EPS", "IPTC"
+_BITS_PER_SAMPLE = 258  # a TIFF tag
 _MOST_PIXELS = 51_000_000  # a 50-megapixel photograph
 _LONGEST_SIDE = 2**16
 _MOST_READS = 2**18
@@ -29,26 +33,58 @@ _TOO_LARGE = f"it has more than {_MOST_PIXELS:,} pixels, or {_LONGEST_SIDE:,} a 
 class _RationedFile(BytesIO):
     """Ends early for an image in countless parts, since Pillow reads and keeps each of them."""
 
-    reads = 0
+    reads_left = _MOST_READS
 
     def read(self, size: int | None = -1) -> bytes:
-        self.reads += 1
-        return super().read(size) if self.reads <= _MOST_READS else b""
+        self.reads_left -= 1
+        return super().read(size) if self.reads_left >= 0 else b""
+
+
+@cache
+def _formats() -> list[str]:
+    """Leaves out those that Pillow only recognises, such as HDF5 and MPEG."""
+    Image.init()
+    return [
+        name
+        for name, (opener, _) in Image.OPEN.items()
+        if name not in _RUN_A_PROGRAM
+        and not (isinstance(opener, type) and issubclass(opener, ImageFile.StubImageFile))
+        and not Image.MIME.get(name, "").startswith("video/")
+    ]
+
+
+def suffixes() -> set[str]:
+    return {suffix for suffix, name in Image.registered_extensions().items() if name in _formats()}
+
+
+def is_image(path: Path) -> bool:
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            Image.open(file, formats=_formats())
+        except Image.DecompressionBombError:
+            return True
+        except Exception:  # Pillow's parsers raise many types on bytes that are not theirs
+            return False
+    return True
 
 
 def read_image(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
-    image = _decode(read_bytes(path))
+    image, has_more_frames = _decode(read_bytes(path))
     size, channels, planar = _layout(inputs[0].type.shape, image.size)
-    mode = _MODES[channels]
+    mode, unit = _MODES[channels], Unit.PIXEL
     notes = [f"images are read as {_COLOURS[mode]}{', a plane for each channel' * planar}"]
-    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
-        image = image.point(lambda level: level / 257 + 0.5).convert("L")
-    if mode != "RGBA" and image.has_transparency_data:
-        image = image.convert("RGBA")
-        if image.getchannel("A").getextrema()[0] != 255:
-            notes.append("what is transparent becomes white")
-            image = Image.composite(image, Image.new("RGBA", image.size, "white"), image)
-    image = image.convert(mode)
+    if has_more_frames:
+        notes.append("only the first frame is read of an image that has several")
+    if image.mode == "F" or image.mode.startswith("I"):  # deep grey, which `convert` would clip
+        levels, unit = _deep_levels(image, reading)
+        image = Image.fromarray(levels)
+    else:
+        if mode != "RGBA" and image.has_transparency_data:
+            image = image.convert("RGBA")
+            if image.getchannel("A").getextrema()[0] != WHITE:
+                notes.append("what is transparent becomes white")
+                image = Image.composite(image, Image.new("RGBA", image.size, "white"), image)
+        image = image.convert(mode)
     if image.size != size:
         if not reading.resize:
             raise InputError(
@@ -58,29 +94,52 @@ def read_image(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
         resize = ImageOps.fit if reading.resize == "crop" else Image.Image.resize
         image = resize(image, size, Image.Resampling.BILINEAR)
         notes.append(f"images are resized to {size[0]} by {size[1]} (bilinear, {reading.resize})")
-    pixels = np.asarray(image).reshape(size[1], size[0], channels)
-    return Stored(
-        [np.ravel(pixels.transpose(2, 0, 1) if planar else pixels)], Unit.PIXEL, None, notes
-    )
+    pixels = np.atleast_3d(np.asarray(image))
+    if pixels.shape[2] < channels:
+        pixels = np.dstack([pixels, pixels, pixels, np.full_like(pixels, WHITE)][:channels])
+    return Stored([np.ravel(pixels.transpose(2, 0, 1) if planar else pixels)], unit, None, notes)
 
 
-def _decode(content: bytes) -> Image.Image:
+def _deep_levels(image: Image.Image, reading: Reading) -> tuple[Array, Unit]:
+    """Unsigned 16-bit levels run up to white. Other types have no white, and are plain numbers."""
+    levels = np.asarray(image, np.float32)
+    if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PPM"):
+        bits = getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE, [16])[0]  # TIFF may have 12
+        white = 2**bits - 1
+        levels = np.where(levels == image.info.get("transparency"), white, levels)
+        return (levels / np.float32(white / WHITE)).astype(np.float32), Unit.PIXEL
+    if reading.pixels and np.isin(levels, range(WHITE + 1)).all():
+        return levels, Unit.PIXEL
+    return levels, Unit.TYPED
+
+
+def _decode(content: bytes) -> tuple[Image.Image, bool]:
+    """The first frame, upright, and whether there are more."""
+    file = _RationedFile(content)
     try:
         with warnings.catch_warnings(action="ignore"):
-            image = Image.open(_RationedFile(content), formats=("PNG", "JPEG"))
+            image: Image.Image = Image.open(file, formats=_formats())
             if image.width * image.height > _MOST_PIXELS or max(image.size) > _LONGEST_SIDE:
                 raise Image.DecompressionBombError
-            if next(islice(_SCAN.finditer(content), _MOST_SCANS, None), None):
+            is_jpeg = image.format in ("JPEG", "MPO")
+            if is_jpeg and next(islice(_SCAN.finditer(content), _MOST_SCANS, None), None):
                 raise ValueError("too many scans")
+            if not is_jpeg and image.format != "PNG":
+                file.reads_left += len(content)  # some decoders, such as QOI's, read byte by byte
+            has_more_frames = not is_jpeg and getattr(image, "is_animated", False)
             image.load()
             if image.mode == "P" and not image.palette:
                 raise ValueError("no palette")
             ImageOps.exif_transpose(image, in_place=True)
+            if image.mode == "LAB":  # Pillow converts it to nothing else
+                image = image.convert("RGB")
     except Image.DecompressionBombError:
         raise InputError(_TOO_LARGE) from None
     except Exception as error:  # Pillow's parsers raise many types on damaged bytes
-        raise InputError("it is not a whole PNG or JPEG image; save it again as one") from error
-    return image
+        raise InputError(
+            "it is not a whole image that Pillow can decode; save it again, as PNG or JPEG"
+        ) from error
+    return image, has_more_frames
 
 
 def _layout(shape: Shape, given: tuple[int, int]) -> tuple[tuple[int, int], int, bool]:

@@ -1,7 +1,6 @@
 """Decides whether numbers are codes or real values, says which, and converts them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,66 +9,110 @@ from utcodegen.ir import FLOAT32, UINT8, Array, Quantization, Tensor, TensorType
 from utcodegen.ops.convert import Quantize
 from utcodegen.options import Reading
 from utcodegen.samples.arrays import converted
-from utcodegen.samples.stored import Unit
+from utcodegen.samples.lazy import Stack, blocks
+from utcodegen.samples.stored import WHITE, Unit
 
-_WHITE = 255
 _USUAL_CLIPPING = 0.05
-_VALUES_AT_ONCE = 2**20
 _EXACT_IN_TEXT = 2**53
 _AS_THEY_ARE = Quantization((np.float32(1),), (0,))
 
 
 @dataclass(frozen=True)
+class Meaning:
+    """How the numbers in files become the values of an input."""
+
+    kind: TensorType
+    note: str  # says so to the user
+    gain: float | Array | None = None  # real values are `gain * numbers + offset`; None for codes
+    offset: float | Array = 0
+
+    @np.errstate(all="ignore")  # what is not finite is refused, clipped or meant
+    def convert(self, numbers: Array) -> Array:
+        if self.gain is None:
+            return numbers.astype(self.kind.dtype)
+        reals = self._reals(numbers)
+        if self.kind.dtype.kind == "f":
+            return reals.astype(self.kind.dtype, copy=False)
+        codes = Quantize().compute((Tensor(TensorType(FLOAT32, ()), reals),), self.kind)
+        return np.asarray(codes, self.kind.dtype)
+
+    def count_clipped(self, numbers: Array) -> int:
+        if self.kind.dtype.kind not in "iu" or not self.kind.scale:
+            return 0
+        reals, half_step = self._reals(numbers), self.kind.scale / 2
+        low, high = _real_range(self.kind)
+        return int(np.count_nonzero((reals < low - half_step) | (reals > high + half_step)))
+
+    def _reals(self, numbers: Array) -> Array:
+        assert self.gain is not None
+        if np.any(np.not_equal(self.gain, 1)) or np.any(self.offset):
+            numbers = numbers.astype(np.float64) * self.gain + self.offset
+        return numbers.astype(FLOAT32)
+
+
+@dataclass
 class Column:
-    """All that the files hold for one input."""
+    """A running summary of the numbers that the files hold for one input."""
 
     name: str
-    array: Array  # with the input's shape, after a sample axis
-    unit: Unit
     kind: TensorType
     coding: TensorType | None  # for a float input, what the model first quantizes it to
+    reading: Reading
+    unit: Unit = Unit.TYPED
+    extremes: Array = field(default_factory=lambda: np.empty(0))  # in the type of the files
+    is_whole: bool = True
+    size: int = 0
+    clipped: int = 0  # if the numbers turn out not to be codes
 
-    def parts(self) -> Iterator[Array]:
-        """So that temporaries stay small."""
-        count = max(_VALUES_AT_ONCE // max(self.kind.size, 1), 1)
-        return (self.array[start : start + count] for start in range(0, len(self.array), count))
+    @property
+    def is_media(self) -> bool:
+        return bool(self.reading.pixels) or self.unit in (Unit.PIXEL, Unit.SOUND)
 
-    def is_whole(self) -> bool:
-        return self.array.dtype.kind != "f" or all((p == np.rint(p)).all() for p in self.parts())
+    @np.errstate(all="ignore")
+    def add(self, stack: Stack, unit: Unit) -> None:
+        if stack.dtype.kind not in "iufb":
+            raise InputError(f"{self.name} holds {stack.dtype}; give {self.kind.dtype}")
+        self.unit = unit
+        for block in blocks(stack) if self.kind.size else ():
+            seen = np.array([block.min(), block.max(), *self.extremes])
+            self.extremes = np.array([seen.min(), seen.max()])
+            self.is_whole &= block.dtype.kind != "f" or bool((block == np.rint(block)).all())
+            self.size += block.size
+            as_reals = _from_media(self) if self.is_media else Meaning(self.kind, "", 1)
+            self.clipped += as_reals.count_clipped(block)
 
     def lies_within(self, low: float, high: float) -> bool:
-        return (
-            not self.array.size or low <= self.array.min().item() <= self.array.max().item() <= high
-        )
+        return all(low <= extreme <= high for extreme in self.extremes.tolist())
 
     def span(self) -> str:
-        return f"{self.array.min().item():.4g} to {self.array.max().item():.4g}"
+        return "{:.4g} to {:.4g}".format(*self.extremes.tolist())
 
 
-@np.errstate(all="ignore")  # what is not finite is refused, clipped or meant
-def interpret(column: Column, reading: Reading) -> tuple[Array, str]:
-    """The values in the input's own type, and a sentence on how they were taken."""
-    array, kind, name = column.array, column.kind, column.name
-    if array.dtype.kind not in "iufb" or not array.size:
-        return converted(array, kind, name), f"{name} is empty"
-    if reading.pixels or column.unit in (Unit.PIXEL, Unit.SOUND):
-        return _from_media(column, reading)
+@np.errstate(all="ignore")
+def interpret(column: Column) -> Meaning:
+    """Raises if the numbers could mean two things, or if any cannot be converted."""
+    kind, name, values = column.kind, column.name, column.reading.values
+    if not column.size:
+        return Meaning(kind, f"{name} is empty")
+    if column.is_media:
+        return _from_media(column)
     if kind.dtype.kind != "f" and not (kind.scale and kind.dtype.itemsize < 8):
-        return _whole_numbers(column, kind), f"{name} is taken as it is, as {kind.dtype}"
+        _require_whole_numbers(column, kind)
+        return Meaning(kind, f"{name} is taken as it is, as {kind.dtype}")
     coding = column.coding
-    is_unclear = kind.dtype.kind == "f" and array.dtype == UINT8 != (coding or kind).dtype
-    if is_unclear and not (reading.values or column.lies_within(0, 1)):
+    is_unclear = kind.dtype.kind == "f" and column.extremes.dtype == UINT8 != (coding or kind).dtype
+    if is_unclear and not (values or column.lies_within(0, 1)):
         raise InputError(
             f"{name} holds uint8 from {column.span()}, as pixels are stored; give the real values "
             "of black and white as in training, such as --pixels 0 1, or else add --values real"
         )
-    if not coding or (reading.values or _only_meaning(column, coding)) == "real":
+    if not coding or (values or _only_meaning(column, coding)) == "real":
         return _from_reals(column, 1, 0, f"real values, {column.span()}")
-    codes, said = _whole_numbers(column, coding), f"{coding.dtype} codes"
+    _require_whole_numbers(column, coding)
     if kind.dtype.kind == "f":
         scale = float(coding.scale)
-        return _from_reals(column, scale, -scale * coding.zero_point, said)
-    return codes, f"{name} is taken as {said}, unchanged"
+        return _from_reals(column, scale, -scale * coding.zero_point, f"{coding.dtype} codes")
+    return Meaning(kind, f"{name} is taken as {coding.dtype} codes, unchanged")
 
 
 def _real_range(coding: TensorType) -> tuple[float, float]:
@@ -83,17 +126,17 @@ def _range_text(coding: TensorType) -> str:
 
 def _only_meaning(column: Column, coding: TensorType) -> str:
     """Raises unless the file's type or its numbers leave just one."""
-    has_code_type = column.unit is Unit.TYPED and column.array.dtype == coding.dtype
+    has_code_type = column.unit is Unit.TYPED and column.extremes.dtype == coding.dtype
     if column.kind.dtype.kind == "f":
         if not has_code_type:
             return "real"
     elif has_code_type:
         return "codes"
     limits = np.iinfo(coding.dtype)
-    if not column.is_whole() or (float(coding.scale), coding.zero_point) == (1, 0):
+    if not column.is_whole or (float(coding.scale), coding.zero_point) == (1, 0):
         return "real"
     found = f"{column.name} holds whole numbers from {column.span()}"
-    pixels = ", or --pixels LOW HIGH if they are pixels" * column.lies_within(0, _WHITE)
+    pixels = ", or --pixels LOW HIGH if they are pixels" * column.lies_within(0, WHITE)
     if column.lies_within(limits.min, limits.max):
         raise InputError(
             f"{found}, which could be {coding.dtype} codes or real values (the input spans "
@@ -107,22 +150,20 @@ def _only_meaning(column: Column, coding: TensorType) -> str:
     return "real"
 
 
-def _whole_numbers(column: Column, kind: TensorType) -> Array:
-    if column.array.dtype.kind != "f":
-        return converted(column.array, kind, column.name)
-    if not (column.is_whole() and column.lies_within(-_EXACT_IN_TEXT, _EXACT_IN_TEXT)):
+def _require_whole_numbers(column: Column, kind: TensorType) -> None:
+    is_float = column.extremes.dtype.kind == "f"
+    if is_float and not (column.is_whole and column.lies_within(-_EXACT_IN_TEXT, _EXACT_IN_TEXT)):
         advice = "use --values real" if kind.scale else "give integers, as .npy if they pass 2^53"
         raise InputError(f"{column.name} holds numbers that are not {kind.dtype} values; {advice}")
-    return np.concatenate(
-        [converted(p.astype(np.int64), kind, column.name) for p in column.parts()]
-    )
+    converted(column.extremes.astype(np.int64) if is_float else column.extremes, kind, column.name)
 
 
-def _from_media(column: Column, reading: Reading) -> tuple[Array, str]:
-    kind, values = column.kind, reading.values
+def _from_media(column: Column) -> Meaning:
+    kind, reading, values = column.kind, column.reading, column.reading.values
     if kind.dtype.kind != "f" and (kind.dtype.kind == "b" or kind.dtype.itemsize > 2):
         raise InputError(f"{column.name} takes {kind.dtype}; prepare the samples as .npy")
-    if kind.dtype.kind != "f" and not kind.scale:
+    is_plain = not kind.scale or (kind.dtype == UINT8 and kind.quantization == _AS_THEY_ARE)
+    if kind.dtype.kind != "f" and is_plain:
         kind = replace(kind, quantization=_AS_THEY_ARE)
         column = replace(column, kind=kind, coding=kind)
         is_usual = column.unit is Unit.SOUND or kind.dtype == UINT8
@@ -135,7 +176,7 @@ def _from_media(column: Column, reading: Reading) -> tuple[Array, str]:
     if coding and values == "codes":
         low, high = _real_range(coding)
         said = f"pixels, spread over all {coding.dtype} codes"
-        return _from_reals(column, (high - low) / _WHITE, low, said)
+        return _from_reals(column, (high - low) / WHITE, low, said)
     spans = f" The input spans {_range_text(coding)}." if coding else ""
     raise InputError(
         f"a model does not record how it takes pixels.{spans} Give the real values of black and "
@@ -145,7 +186,7 @@ def _from_media(column: Column, reading: Reading) -> tuple[Array, str]:
     )
 
 
-def _from_sound(column: Column, values: str | None) -> tuple[Array, str]:
+def _from_sound(column: Column, values: str | None) -> Meaning:
     kind, coding = column.kind, column.coding
     if coding and values == "codes":
         low, high = _real_range(coding)
@@ -159,8 +200,9 @@ def _from_sound(column: Column, values: str | None) -> tuple[Array, str]:
     )
 
 
-def _from_pixels(column: Column, reading: Reading) -> tuple[Array, str]:
-    if column.unit is Unit.SOUND or not (column.is_whole() and column.lies_within(0, _WHITE)):
+def _from_pixels(column: Column, reading: Reading) -> Meaning:
+    may_be_pixels = column.is_whole and column.lies_within(0, WHITE)
+    if column.unit is Unit.SOUND or not (column.unit is Unit.PIXEL or may_be_pixels):
         raise InputError(
             f"{column.name} holds {column.span()}, not whole pixels from 0 to 255; drop --pixels"
         )
@@ -170,30 +212,17 @@ def _from_pixels(column: Column, reading: Reading) -> tuple[Array, str]:
     later_axes = shape[::-1].index(count) if count > 1 else 0
     low, high = np.array(reading.pixels).T.reshape(2, count, *[1] * later_axes)
     ranges = ", ".join(f"{black:g} to {white:g}" for black, white in reading.pixels)
-    return _from_reals(column, (high - low) / _WHITE, low, f"pixels that stand for {ranges}")
+    return _from_reals(column, (high - low) / WHITE, low, f"pixels that stand for {ranges}")
 
 
-def _from_reals(
-    column: Column, gain: float | Array, offset: float | Array, said: str
-) -> tuple[Array, str]:
-    """The real values are `gain * numbers + offset`."""
-    kind, said = column.kind, f"{column.name} is taken as {said}"
-    is_scaled = np.any(np.not_equal(gain, 1)) or np.any(offset)
-    result, clipped = np.empty(column.array.shape, kind.dtype), 0
-    for part, target in zip(column.parts(), replace(column, array=result).parts(), strict=True):
-        reals = (part.astype(np.float64) * gain + offset if is_scaled else part).astype(FLOAT32)
-        if kind.dtype.kind == "f":
-            target[...] = reals
-            continue
-        if np.isnan(reals).any():
-            raise InputError(f"{column.name} holds NaN; fill in or remove those samples")
-        target[...] = Quantize().compute((Tensor(TensorType(FLOAT32, ()), reals),), kind)
-        (low, high), half_step = _real_range(kind), kind.scale / 2
-        clipped += int(np.count_nonzero((reals < low - half_step) | (reals > high + half_step)))
+def _from_reals(column: Column, gain: float | Array, offset: float | Array, said: str) -> Meaning:
+    kind, clipped, said = column.kind, column.clipped, f"{column.name} is taken as {said}"
     if kind.dtype.kind != "f":
+        if np.isnan(column.extremes).any():
+            raise InputError(f"{column.name} holds NaN; fill in or remove those samples")
         said += f", and quantized with scale {kind.scale:.6g} and zero point {kind.zero_point}"
     if clipped:
-        said += f"; {clipped:,} of {result.size:,} lie outside {_range_text(kind)} and are clipped"
-    if clipped > _USUAL_CLIPPING * result.size:
+        said += f"; {clipped:,} of {column.size:,} lie outside {_range_text(kind)} and are clipped"
+    if clipped > _USUAL_CLIPPING * column.size:
         said += ", so check that they are scaled as in training"
-    return result, said
+    return Meaning(kind, said, gain, offset)

@@ -9,14 +9,14 @@ from utcodegen.errors import InputError, ModelError
 from utcodegen.ir import Array, Graph, Node, RunError, TensorType
 from utcodegen.ops.control import ControlFlow
 from utcodegen.reference import run_graph
-from utcodegen.samples.arrays import Samples, input_coding
+from utcodegen.samples.arrays import Sample, input_coding
 
 _MADE_UP_COUNT = 4
 _WIDE = 2**20  # for 32 and 64 bits, whose extremes would only overflow
 _INDEX_SPANS = (1, 100), (0, 8), (1, 4), (0, 2), (1, 2), (0, 1)
 
 
-def made_up_samples(graph: Graph) -> Samples:
+def made_up_samples(graph: Graph) -> list[Sample]:
     """Seeded noise. Inputs may become indices or divisors, so they shrink until it runs."""
     random = np.random.default_rng(0)
     coded = [(value.type, input_coding(value, graph)) for value in graph.inputs]

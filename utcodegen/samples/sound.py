@@ -1,6 +1,7 @@
-"""WAV, cut into windows of the input's length."""
+"""Sound in any format that soundfile reads, cut into windows of the input's length."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -14,8 +15,24 @@ from utcodegen.samples.stored import Stored, Unit, read_bytes, require_room
 from utcodegen.text import shape_text
 
 
+def suffixes() -> set[str]:
+    import soundfile  # loads a C library, which only sound needs
+
+    return {f".{name.lower()}" for name in soundfile.available_formats()}
+
+
+def is_sound(path: Path) -> bool:
+    import soundfile
+
+    # Given the name, libsndfile would take any bytes in a file such as x.snd for headerless sound.
+    with path.open("rb") as file, suppress(soundfile.SoundFileError):
+        soundfile.SoundFile(file).close()
+        return True
+    return False
+
+
 def read_sound(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
-    frames, hertz = _decode(read_bytes(path))
+    frames, hertz = _decode(path)
     shape, channels = inputs[0].type.shape, frames.shape[1]
     length, *others = without_ones(shape) or (1,)
     if not length or others not in ([], [channels]):
@@ -36,14 +53,14 @@ def read_sound(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
     return Stored([frames.reshape(len(frames) // length, -1)], Unit.SOUND, None, notes, hertz)
 
 
-def _decode(content: bytes) -> tuple[Array, int]:
-    import soundfile  # loads a C library, which only this format needs
+def _decode(path: Path) -> tuple[Array, int]:
+    import soundfile
 
-    damaged = InputError("it is not a WAV file with sound in it; save it again as PCM WAV")
-    if content[8:12] != b"WAVE":
-        raise damaged
+    damaged = InputError("it is not a whole file of sound; save it again, as WAV or FLAC")
+    # Sound Designer II keeps its header in a second file, which libsndfile finds by the name.
+    source = path if path.suffix.lower() == ".sd2" else BytesIO(read_bytes(path))
     try:
-        with soundfile.SoundFile(BytesIO(content)) as sound:
+        with soundfile.SoundFile(source) as sound:
             require_room(sound.frames * sound.channels * FLOAT32.itemsize)
             frames = sound.read(sound.frames, "float32", always_2d=True)
             if not (len(frames) and np.isfinite(frames).all()):

@@ -13,10 +13,13 @@ import numpy as np
 
 from utcodegen.errors import InputError
 from utcodegen.ir import Array, Value
+from utcodegen.samples.lazy import Stack
 from utcodegen.text import printable
 
-MOST_BYTES = 2**28
+MOST_BYTES = 2**28  # of a file or an array that can only be read whole
+KEPT_BYTES = 2**23  # up to here, samples stay in memory; more are read as they are needed
 MOST_SAMPLES = 2**20
+WHITE = 255
 LABEL_NAMES = "label", "labels", "class", "target", "y"
 
 _MOST_TEXT_BYTES = 2**26
@@ -29,7 +32,7 @@ class Unit(Enum):
 
     TYPED = "{types}"
     TEXT = "text"
-    PIXEL = "an image"  # from 0 to 255
+    PIXEL = "an image"  # from 0 to WHITE, with fractions if it has more than 8 bits
     SOUND = "sound at {hertz} Hz"  # from -1 to 1
 
 
@@ -37,7 +40,7 @@ class Unit(Enum):
 class Stored:
     """The numbers in one file, before they are given a meaning."""
 
-    arrays: Sequence[Array]  # for each input
+    arrays: Sequence[Stack]  # for each input
     unit: Unit
     labels: Array | None = None
     notes: Sequence[str] = ()
@@ -59,7 +62,9 @@ def naming(path: Path) -> Iterator[None]:
 
 def require_room(size: int, limit: int = MOST_BYTES) -> None:
     if size > limit:
-        raise InputError(f"it holds more than {limit >> 20} MiB; split the samples into parts")
+        raise InputError(
+            f"it holds more than {limit >> 20} MiB; split it into a folder of smaller files"
+        )
 
 
 def require_few(samples: int) -> None:

@@ -6,8 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -18,9 +17,36 @@ from utcodegen.toolchains.signals import signals_put_off
 
 Command = Sequence[str | Path]
 
+LONGEST_SECONDS = 3600  # for a program that shows no progress, such as a compiler
+POLL_SECONDS = 0.1
+
 _LINES_SHOWN = 20
-_LONGEST_SECONDS, _POLL_SECONDS = 900, 0.25
 _AT_ONCE = (os.cpu_count() or 1) + 4
+
+
+class Watchdog:
+    """Tells a hang from a long run: work may take any time, as long as it keeps advancing."""
+
+    def __init__(
+        self, seconds: float = LONGEST_SECONDS, work_done: Callable[[], int] = lambda: 0
+    ) -> None:
+        self._seconds, self._work_done = seconds, work_done
+        self._done = self._idle_polls = 0
+
+    def poll(self, doing: str) -> None:
+        """Call it every POLL_SECONDS. Unlike a clock, polls stop while the computer sleeps."""
+        done = self._work_done()
+        self._done, self._idle_polls = done, self._idle_polls + 1 if done == self._done else 0
+        if self._idle_polls * POLL_SECONDS > self._seconds:
+            raise ToolError(
+                f"{doing} made no progress for {self._seconds:,.0f} s, and was stopped; "
+                "if that happens again, report it with the model"
+            )
+
+
+def file_size(path: Path) -> int:
+    """0 until a program has made the file."""
+    return path.stat().st_size if path.exists() else 0
 
 
 def find_program(name: str, folder: Path | None = None) -> str | None:
@@ -94,11 +120,18 @@ def _end(process: subprocess.Popen[str]) -> None:
 
 
 def run_tool(
-    command: Command, doing: str, cwd: Path | None = None, seconds: float = _LONGEST_SECONDS
+    command: Command,
+    doing: str,
+    cwd: Path | None = None,
+    seconds: float = LONGEST_SECONDS,
+    work_done: Callable[[], int] = lambda: 0,
 ) -> str:
-    """Its standard output. `doing` completes "... failed", and `cwd` is a temporary folder."""
+    """Its standard output. `doing` completes "... failed", and `cwd` is a temporary folder.
+
+    The tool is stopped once `work_done` has given the same number for `seconds`.
+    """
     with started(command, doing, cwd, _scratch_variables() if cwd else None) as process:
-        return _output(process, doing, seconds)
+        return _output(process, doing, Watchdog(seconds, work_done))
 
 
 def run_tools(commands: Mapping[str, Command], cwd: Path) -> None:
@@ -111,17 +144,19 @@ def run_tools(commands: Mapping[str, Command], cwd: Path) -> None:
                 for doing, command in jobs[first : first + _AT_ONCE]
             }
             for doing, process in running.items():
-                _output(process, doing, _LONGEST_SECONDS)
+                _output(process, doing, Watchdog())
 
 
-def _output(process: subprocess.Popen[str], doing: str, seconds: float) -> str:
-    deadline, printed = time.monotonic() + seconds, None
-    while not printed:
-        if time.monotonic() > deadline:
-            raise ToolError(f"{doing} did not finish in {seconds:.0f} s; try fewer samples")
+def wait_for(process: subprocess.Popen[str], doing: str, watchdog: Watchdog) -> tuple[str, str]:
+    """What it printed to standard output and to standard error."""
+    while True:
         with suppress(subprocess.TimeoutExpired):  # a signal does not always interrupt a wait
-            printed = process.communicate(timeout=_POLL_SECONDS)
-    output, errors = printed
+            return process.communicate(timeout=POLL_SECONDS)
+        watchdog.poll(doing)
+
+
+def _output(process: subprocess.Popen[str], doing: str, watchdog: Watchdog) -> str:
+    output, errors = wait_for(process, doing, watchdog)
     if process.returncode:
         lines = (output + errors).strip().splitlines()[:_LINES_SHOWN]
         shown = "".join(f"\n  {escaped(line[:300].expandtabs())}" for line in lines)

@@ -22,6 +22,7 @@ def main(arguments: Namespace) -> int:
             verify=not arguments.no_verify,
             samples=samples,
             progress=progress,
+            force=arguments.force,
             **compile_options(arguments),
         )
     folder = arguments.out or Path("build", report.name)

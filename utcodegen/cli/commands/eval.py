@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from utcodegen import api
-from utcodegen.cli.console import connection, show
+from utcodegen.cli.console import counted_connection, show
 from utcodegen.cli.data import class_names, labelled_samples
 from utcodegen.cli.models import compile_options, given_model
 from utcodegen.report.results import evaluation_text
@@ -13,7 +13,7 @@ from utcodegen.report.results import evaluation_text
 def main(arguments: Namespace) -> int:
     model = given_model(arguments)
     data, labels = labelled_samples(arguments, model)
-    with connection(arguments, "running") as device:
+    with counted_connection(arguments, "running") as (device, progress):
         result = api.evaluate(
             model,
             data.inputs,
@@ -24,6 +24,7 @@ def main(arguments: Namespace) -> int:
             on=arguments.on,
             device=device,
             reset=arguments.reset,
+            progress=progress,
             **compile_options(arguments),
         )
     show(arguments, {**asdict(result), "files": data.files}, evaluation_text(result, data.files))

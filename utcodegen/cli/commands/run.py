@@ -1,55 +1,66 @@
 """`utcodegen run`."""
 
-import io
 from argparse import Namespace
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
-from utcodegen import api
-from utcodegen.cli.console import connection, show
+from utcodegen.cli.console import counted_connection, show
 from utcodegen.cli.data import required_samples
 from utcodegen.cli.models import compile_options, given_model
 from utcodegen.errors import InputError
-from utcodegen.ir import Array
+from utcodegen.samples import Dataset, as_samples
+from utcodegen.samples.lazy import LazyArray
 from utcodegen.samples.reals import to_reals
-from utcodegen.saving import require_savable, save
-from utcodegen.text import counted, printable
+from utcodegen.samples.saved_outputs import collected, is_saved_outputs, save_outputs
+from utcodegen.saving import require_replaceable, require_savable
+from utcodegen.simulation import each_output
+from utcodegen.text import counted, escaped, printable
 
 _OTHER_FORMATS = ".bin", ".csv", ".json", ".npy", ".raw", ".tsv", ".txt"
 
 
 def main(arguments: Namespace) -> int:
-    model, target = given_model(arguments), arguments.output
-    if target:
-        if target.suffix.lower() in _OTHER_FORMATS:
-            raise InputError("--output writes an .npz file; name it so, or print with --json")
-        require_savable(target, [arguments.model, arguments.input])
-    data, on, reset = required_samples(arguments, model), arguments.on, arguments.reset
-    with connection(arguments, "running") as device:
-        results = api.run(
-            model, data.inputs, on=on, device=device, reset=reset, **compile_options(arguments)
-        )
-    if arguments.real:
-        results = to_reals(results, model._graph)
-    outputs = {f"out{index}": array for index, array in enumerate(results)}
-    count = len(results[0])
-    if target:
-        _save(target, outputs)
-        text = f"Saved {counted(count, 'sample')} of {', '.join(outputs)} to {target}"
-    else:
-        titles = [*map(printable, data.files)] or [f"sample {sample}" for sample in range(count)]
-        text = "\n".join(
-            f"{titles[sample]} {name}: {' '.join(map(str, array[sample].ravel()))}"
-            for sample in range(count)
-            for name, array in outputs.items()
-        )
-    lists = {name: array.tolist() for name, array in outputs.items() if arguments.json}
-    show(arguments, lists | ({"files": data.files} if data.files else {}), text)
+    model = given_model(arguments)
+    _check_output(arguments)
+    data = required_samples(arguments, model)
+    _check_output(arguments, (arguments.input / name for name in set(data.files)))
+    samples, options = as_samples(data.inputs, model._graph), compile_options(arguments)
+    with ExitStack() as stack:
+        with counted_connection(arguments, "running") as (device, progress):
+            on, reset = arguments.on, arguments.reset
+            runs = each_output(model, samples, on, device, reset, progress, options)
+            if arguments.real:
+                runs = (to_reals(outputs, model._graph) for outputs in runs)
+            results = stack.enter_context(collected(runs))
+        outputs = {f"out{index}": array for index, array in enumerate(results)}
+        if arguments.output:
+            _check_output(arguments)  # the run may have been long
+            save_outputs(arguments.output, outputs)
+        _print(arguments, data, outputs)
     return 0
 
 
-def _save(target: Path, outputs: dict[str, Array]) -> None:
-    content = io.BytesIO()
-    np.savez(content, allow_pickle=False, **outputs)
-    save(target, content.getvalue())
+def _check_output(arguments: Namespace, sample_files: Iterable[Path] = ()) -> None:
+    if not (target := arguments.output):
+        return
+    if target.suffix.lower() in _OTHER_FORMATS:
+        raise InputError("--output writes an .npz file; name it so, or print with --json")
+    sources = chain([arguments.model, arguments.input], arguments.custom_ops, sample_files)
+    require_savable(target, sources)
+    require_replaceable(target, is_saved_outputs, arguments.force)
+
+
+def _print(arguments: Namespace, data: Dataset, outputs: Mapping[str, LazyArray]) -> None:
+    if arguments.json:
+        lists = {name: array[:].tolist() for name, array in outputs.items()}
+        show(arguments, lists | ({"files": data.files} if data.files else {}), "")
+    elif arguments.output:
+        saved = f"{counted(data.count, 'sample')} of {', '.join(outputs)}"
+        print(escaped(f"Saved {saved} to {arguments.output}"))
+    else:
+        for sample in range(data.count):
+            title = printable(data.files[sample]) if data.files else f"sample {sample}"
+            for name, array in outputs.items():
+                print(f"{title} {name}: {' '.join(map(str, array[sample].ravel()))}")

@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from utcodegen import api
-from utcodegen.cli.console import connection, show
+from utcodegen.cli.console import counted_connection, show
 from utcodegen.cli.data import given_samples
 from utcodegen.cli.models import compile_options, given_model
 from utcodegen.errors import MismatchError
@@ -16,13 +16,14 @@ def main(arguments: Namespace) -> int:
     model = given_model(arguments)
     data = given_samples(arguments, model)
     inputs = data.inputs if data else None
-    with connection(arguments, "checking") as device:
+    with counted_connection(arguments, "checking") as (device, progress):
         check = api.verify(
             model,
             inputs,
             against=arguments.against,
             on=arguments.on,
             device=device,
+            progress=progress if data else None,
             **compile_options(arguments),
         )
     if arguments.json or not check.mismatch:

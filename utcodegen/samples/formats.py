@@ -1,0 +1,74 @@
+"""Chooses the reader for a file, and gives what it holds in the shapes of the model's inputs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from utcodegen.errors import InputError
+from utcodegen.ir import Value
+from utcodegen.options import Reading
+from utcodegen.samples.arrays import sample_count, stacked
+from utcodegen.samples.binary import read_numpy, read_raw
+from utcodegen.samples.csv_file import read_csv
+from utcodegen.samples.json_file import read_json
+from utcodegen.samples.stored import Stored
+
+Reader = Callable[[Path, Sequence[Value], Reading], Stored]
+
+_READERS: dict[str, Reader] = {
+    **dict.fromkeys((".npz", ".npy"), read_numpy),
+    **dict.fromkeys((".bin", ".raw"), read_raw),
+    **dict.fromkeys((".csv", ".tsv"), read_csv),
+    ".json": read_json,
+}
+FORMATS = f"{', '.join(_READERS)}, an image that Pillow reads, or sound that soundfile reads"
+
+
+def find_reader(path: Path) -> Reader | None:
+    """By the file's suffix, or by its content if no library claims the suffix."""
+    if reader := _reader_of_suffix(path.suffix.lower()):
+        return reader
+    from utcodegen.samples import image, sound
+
+    if path.suffix.lower() == ".txt" or not path.is_file():
+        return None
+    if image.is_image(path):
+        return image.read_image
+    return sound.read_sound if sound.is_sound(path) else None
+
+
+@cache
+def _reader_of_suffix(suffix: str) -> Reader | None:
+    if suffix in _READERS:
+        return _READERS[suffix]
+    from utcodegen.samples import image, sound  # Pillow is slow to import
+
+    if suffix in image.suffixes():
+        return image.read_image
+    return sound.read_sound if suffix in sound.suffixes() else None
+
+
+def is_media(reader: Reader) -> bool:
+    return reader not in _READERS.values()
+
+
+def require_reader(path: Path) -> Reader:
+    """For a file that the user has named, and so is meant to hold samples."""
+    if reader := find_reader(path) or {"": read_numpy, ".txt": read_csv}.get(path.suffix.lower()):
+        return reader
+    path.stat()
+    raise InputError(f"its format is not known; give a folder, {FORMATS}")
+
+
+def read_file(path: Path, reader: Reader, inputs: Sequence[Value], reading: Reading) -> Stored:
+    has_columns = reading.label_column or reading.skip_columns or reading.header_rows is not None
+    if has_columns and reader is not read_csv:
+        raise InputError("it is not CSV, so drop --label-column, --skip-column and --header-rows")
+    part = reader(path, inputs, reading)
+    if len(part.arrays) < len(inputs):
+        raise InputError(f"the model has {len(inputs)} inputs; give an .npz with in0, in1, ...")
+    pairs = enumerate(zip(part.arrays, inputs, strict=True))
+    arrays = [stacked(array, value.type, f"in{index}") for index, (array, value) in pairs]
+    sample_count(arrays)
+    return replace(part, arrays=arrays)
