@@ -37,8 +37,7 @@ def requantize(
 
     The sums are 32-bit: a layer's accumulators, or codes less their zero point. There is one
     multiplier, or one for each index along `axis`. TFLite's conventions compute in fixed point and
-    the others in float32, whichever form the multiplier is given in. Like the kernels, "tflite"
-    wraps if a multiplier of 1 or more shifts a sum out of 32 bits.
+    the others in float32, whichever form the multiplier is given in.
     """
     check_convention(convention)
     code, values = code_type(dtype), integers(sums, "a sum", (INT32_MIN, INT32_MAX))
