@@ -1,8 +1,7 @@
 """What `quantize` does: checks its inputs, converts the model and reports what that cost."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -23,6 +22,7 @@ from utcodegen.report.data import Quantized, QuantizedLayer
 from utcodegen.report.describe import tensor_info
 from utcodegen.samples import Samples, as_samples
 from utcodegen.saving import require_replaceable, require_savable, save
+from utcodegen.text import printable
 
 Progress = Callable[[str, int, int], None]  # the stage, the samples done, and their number
 
@@ -47,8 +47,12 @@ def quantize(
     keep_float: Sequence[int] = (),
     progress: Progress | None = None,
     force: bool = False,
+    sample_names: Sequence[str] = (),
 ) -> Quantized:
-    """Writes an integer .tflite file. `calibration` has an array of samples for each input."""
+    """Writes an integer .tflite file. `calibration` has an array of samples for each input.
+
+    A warning about a sample gives its entry in `sample_names` too, such as the name of its file.
+    """
     _check_options(activations, weights, method, percentile)
     recipe = quantizer.Recipe(
         np.dtype(activations),
@@ -67,23 +71,28 @@ def quantize(
     require_float_model(model)
     _check_kept_layers(model._graph, recipe)
 
-    def feed(stage: str, chosen: Samples) -> Iterator[Sequence[Array]]:
-        for done, sample in enumerate(chosen):
+    def feed(stage: str, numbers: Sequence[int]) -> Iterator[Sequence[Array]]:
+        for done, number in enumerate(numbers):
             if progress:
-                progress(stage, done, len(chosen))
-            yield sample
+                progress(stage, done, len(numbers))
+            yield samples[number]
 
     try:
         prepared = quantizer.prepare(model._graph, recipe)
         graph = quantizer.retype_integers(prepared)
-        samples = _checked_samples(calibration, graph)
+        samples = as_samples(calibration, graph)
+        everything = range(len(samples))
         _records(graph)  # to refuse what cannot be written before the long part
-        quantizer.require_int32_results(prepared, feed("Checking integers", samples))
+        peaks = _peaks(feed("Checking", everything))
+        quantizer.require_int32_results(prepared, feed("Checking integers", everything))
+        outliers = quantizer.find_outliers(graph, peaks, recipe)
+        used = _without(everything, (x for x in outliers if x.is_left_out))
+        usual = _without(everything, outliers)
         # Samples are often sorted, but a model with state needs them in sequence.
-        measured = samples[:: 1 if graph.states else -(-len(samples) // _MOST_MEASURED)]
+        measured = usual[:: 1 if graph.states else -(-len(usual) // _MOST_MEASURED)]
         measured = measured[:_MOST_MEASURED]
         graph = quantizer.balance_channels(graph, feed("Balancing channels", measured), recipe)
-        found = quantizer.calibrate(graph, partial(feed, chosen=samples), recipe)
+        found = quantizer.calibrate(graph, feed, used, recipe)
         conversion = quantizer.convert(graph, found, recipe)
         fidelity = quantizer.measure(graph, conversion, found.relevant, feed("Measuring", measured))
     except RunError as error:
@@ -100,14 +109,17 @@ def quantize(
         activations=activations,
         weights=weights,
         method=method,
-        samples=len(samples),
+        samples=len(used),
         measured_samples=len(measured),
         inputs=tuple(map(tensor_info, conversion.graph.inputs)),
         outputs=tuple(map(tensor_info, conversion.graph.outputs)),
         output_snr_db=tuple(fidelity.outputs),
         layers=layers,
         worst=tuple(layers[n] for db, n in sorted(lossy)[:_WORST_NAMED] if db < np.inf),
-        warnings=tuple(_warnings(samples, graph, fidelity)),
+        warnings=(
+            *_outlier_warnings(outliers, [measured[n] for n in fidelity.outliers], sample_names),
+            *_warnings(samples, graph, fidelity),
+        ),
     )
 
 
@@ -162,16 +174,24 @@ def _check_kept_layers(graph: Graph, recipe: quantizer.Recipe) -> None:
         )
 
 
-def _checked_samples(arrays: Sequence[ArrayLike], graph: Graph) -> Samples:
-    samples = as_samples(arrays, graph)
-    for number, sample in enumerate(samples):
-        for position, data in enumerate(sample):
-            if not np.isfinite(data).all():
-                found = "NaN" if np.isnan(data).any() else "a value that is infinite as a float32"
-                raise InputError(
-                    f"sample {number} of in{position} holds {found}; remove or repair that sample"
-                )
-    return samples
+def _peaks(samples: Iterable[Sequence[Array]]) -> Array:
+    """The largest magnitude of each input of each sample, all of which must be finite."""
+    peaks = np.array(
+        [[np.abs(x, dtype=float).max(initial=0) for x in sample] for sample in samples]
+    )
+    for number, position in np.argwhere(~np.isfinite(peaks)):
+        is_nan = np.isnan(peaks[number, position])
+        found = "NaN" if is_nan else "a value that is infinite as a float32"
+        raise InputError(
+            f"sample {number} of in{position} holds {found}; remove or repair that sample"
+        )
+    return peaks
+
+
+def _without(numbers: Sequence[int], outliers: Iterable[quantizer.Outlier]) -> Sequence[int]:
+    """All of them if none would be left, as when each of two samples is large in one input."""
+    unwanted = {outlier.sample for outlier in outliers}
+    return [number for number in numbers if number not in unwanted] or numbers
 
 
 def _layers(
@@ -191,6 +211,29 @@ def _layers(
             snr_db=fidelity.so_far.get(nodes[-1]),
             own_snr_db=min((fidelity.alone[n] for n in nodes if n in fidelity.alone), default=None),
             float_reason=next(reasons, None),
+        )
+
+
+def _outlier_warnings(
+    outliers: Sequence[quantizer.Outlier], in_outputs: Sequence[int], names: Sequence[str]
+) -> Iterator[str]:
+    def named(number: int) -> str:
+        return f"sample {number} ({printable(names[number])})" if names else f"sample {number}"
+
+    for outlier in outliers:
+        effect = (
+            "so it was left out; if such data is real, `--method minmax` keeps it"
+            if outlier.is_left_out
+            else "which costs them precision; the SNR leaves it out. Remove it unless it is real"
+        )
+        yield (
+            f"{named(outlier.sample)} of in{outlier.position} reaches {outlier.peak:.4g} and the "
+            f"usual samples only {outlier.usual:.4g}, {effect}"
+        )
+    for number in in_outputs:
+        yield (
+            f"{named(number)} gives a far larger output than the other samples, which costs them "
+            "precision; the SNR leaves it out. Remove it unless it is real"
         )
 
 

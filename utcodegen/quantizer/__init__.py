@@ -5,16 +5,19 @@ from utcodegen.quantizer.calibration import calibrate
 from utcodegen.quantizer.conversion import Conversion, convert, writable
 from utcodegen.quantizer.fidelity import Fidelity, measure
 from utcodegen.quantizer.integers import require_int32_results, retype_integers
+from utcodegen.quantizer.outliers import Outlier, find_outliers
 from utcodegen.quantizer.preparation import prepare
 from utcodegen.quantizer.recipe import Recipe
 
 __all__ = [
     "Conversion",
     "Fidelity",
+    "Outlier",
     "Recipe",
     "balance_channels",
     "calibrate",
     "convert",
+    "find_outliers",
     "measure",
     "prepare",
     "require_int32_results",

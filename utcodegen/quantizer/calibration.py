@@ -17,8 +17,8 @@ from utcodegen.quantizer.statistics import LARGEST, Histogram, Moments, Peaks
 from utcodegen.quantizer.weights import observe
 from utcodegen.reference import run_graph
 
-# Gives the samples anew for each stage, which it is told the name of.
-Feed = Callable[[str], Iterable[Sequence[Array]]]
+# Given the name of a stage and the numbers of some samples, it gives those samples.
+Feed = Callable[[str, Sequence[int]], Iterable[Sequence[Array]]]
 
 _CHECK = "check that the samples are scaled as in training"
 
@@ -32,13 +32,13 @@ class Calibration:
     levels: Mapping[Value, Levels]  # by the output of a normalization
 
 
-def calibrate(graph: Graph, feed: Feed, recipe: Recipe) -> Calibration:
+def calibrate(graph: Graph, feed: Feed, numbers: Sequence[int], recipe: Recipe) -> Calibration:
     peaks: dict[Value, Peaks] = defaultdict(Peaks)
     moments: dict[Value, Moments] = {}
     levels: dict[Value, Levels] = defaultdict(Levels)
     floors: dict[Node, float] = {}
     islands = float_islands(graph, recipe)
-    for number, known in enumerate(run_graph(graph, feed("Calibrating"))):
+    for number, known in zip(numbers, run_graph(graph, feed("Calibrating", numbers)), strict=True):
         for value in computed_reals(tuple(known)):
             peaks[value].add(known[value])
         for node in graph.nodes:
@@ -58,7 +58,7 @@ def calibrate(graph: Graph, feed: Feed, recipe: Recipe) -> Calibration:
     ranges = relevant(graph, possible(graph, peaks, recipe), floors, islands, recipe)
     _require_finite(graph, ranges, islands)
     clips = recipe.method in ("percentile", "mse")
-    chosen = _clipped(graph, feed, ranges, recipe) if clips else ranges
+    chosen = _clipped(graph, feed("Choosing ranges", numbers), ranges, recipe) if clips else ranges
     seen = {value: found.seen() for value, found in peaks.items()}
     return Calibration(seen, ranges, chosen, moments, levels)
 
@@ -73,12 +73,14 @@ def _require_finite(graph: Graph, ranges: Ranges, islands: Mapping[Node, str]) -
                 raise InputError(f"{node.origin} gives infinity on these samples; {_CHECK}")
 
 
-def _clipped(graph: Graph, feed: Feed, ranges: Ranges, recipe: Recipe) -> Ranges:
+def _clipped(
+    graph: Graph, samples: Iterable[Sequence[Array]], ranges: Ranges, recipe: Recipe
+) -> Ranges:
     """The outputs keep their whole range: their rare, large values are often the answer."""
     whole = set(graph.outputs)
     whole.update(node.inputs[0] for node in graph.nodes if isinstance(node.op, Softmax))
     histograms = {value: Histogram(span) for value, span in ranges.items() if value not in whole}
-    for known in run_graph(graph, feed("Choosing ranges")):
+    for known in run_graph(graph, samples):
         for value, histogram in histograms.items():
             histogram.add(known[value])
     steps = 256**recipe.activations.itemsize - 1

@@ -1,7 +1,6 @@
 """Where precision went: the integer graph beside the float one."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import tee
@@ -9,12 +8,15 @@ from itertools import tee
 import numpy as np
 
 from utcodegen import quant
-from utcodegen.ir import Array, Graph, Node, Value
+from utcodegen.ir import INT8, Array, Graph, Node, Value
 from utcodegen.quantizer.codings import recoded
 from utcodegen.quantizer.conversion import Conversion
-from utcodegen.quantizer.kernels import is_real, keeps_scale
+from utcodegen.quantizer.kernels import computed_reals, fixed_coding, is_real, keeps_scale
+from utcodegen.quantizer.outliers import far_larger
 from utcodegen.quantizer.ranges import Ranges
 from utcodegen.reference import evaluate, read, run_graph
+
+_FAR = 5  # times larger; more than for an input, since a short output varies much by chance
 
 
 @dataclass(frozen=True)
@@ -24,41 +26,69 @@ class Fidelity:
     so_far: dict[Node, float]  # with the errors of all that comes before
     alone: dict[Node, float]  # on the float graph's own inputs, for a node that changes the scale
     outputs: list[float]
+    outliers: list[int]  # the samples, as counted here, that the figure of some output leaves out
 
 
 class _Tally:
-    def __init__(self) -> None:
-        self._signal = self._noise = 0.0
+    """The signal and the noise of one tensor, in each sample."""
+
+    def __init__(self, is_bounded: bool) -> None:
+        self._is_bounded = is_bounded
+        self._norms: list[tuple[float, float]] = []
 
     def add(self, wanted: Array, found: Array) -> None:
-        signal, noise, _ = quant.snr(wanted, found)
-        self._signal, self._noise = math.hypot(self._signal, signal), math.hypot(self._noise, noise)
+        self._norms.append(quant.snr(wanted, found)[:2])
+
+    def outliers(self) -> list[int]:
+        """The samples that would raise the figure by their size alone."""
+        norms = np.array(self._norms)
+        large = far_larger(norms[:, 0], _FAR)
+        if self._is_bounded or _pooled(norms[~large]) >= _pooled(norms):
+            return []
+        return np.flatnonzero(large).tolist()
 
     def db(self) -> float:
-        return quant.snr([self._signal], [self._signal + self._noise]).db
+        return _pooled(np.delete(self._norms, self.outliers(), axis=0))
+
+
+def _pooled(norms: Array) -> float:
+    signal, noise = (math.hypot(*column) for column in norms.T)
+    return quant.snr([signal], [signal + noise]).db
+
+
+def _bounded(graph: Graph) -> set[Value]:
+    """Such as probabilities. A rare large one is a detection, and stretches no range."""
+    found: set[Value] = set()
+    for node in graph.nodes:
+        passes_on = keeps_scale(node.op) and found.issuperset(computed_reals(node.inputs))
+        if passes_on or fixed_coding(node.op, INT8):
+            found.update(node.outputs)
+    return found
 
 
 def measure(
     graph: Graph, conversion: Conversion, relevant: Ranges, samples: Iterable[Sequence[Array]]
 ) -> Fidelity:
     integer = conversion.graph
-    so_far: dict[Node, _Tally] = defaultdict(_Tally)
-    alone: dict[Node, _Tally] = defaultdict(_Tally)
-    outputs = [_Tally() for _ in graph.outputs]
+    bounded = _bounded(graph)
+    so_far: dict[Node, _Tally] = {}
+    alone: dict[Node, _Tally] = {}
+    outputs = [_Tally(out in bounded or not is_real(out)) for out in graph.outputs]
 
-    def compare(tally: _Tally, value: Value, wanted: Array, form: Value, codes: Array) -> None:
+    def compare(tallies: dict[Node, _Tally], node: Node, wanted: Array, codes: Array) -> None:
         """What no reader of the tensor can tell apart is no error."""
+        value, form = node.outputs[0], conversion.nodes[node].outputs[0]
         pair = np.nan_to_num([wanted, recoded(codes, form.type, value.type)])
-        tally.add(*pair.clip(*relevant[value]))
+        tallies.setdefault(node, _Tally(value in bounded)).add(*pair.clip(*relevant[value]))
 
     reals, again = tee(samples)
     coded = (_recode(sample, graph.inputs, integer.inputs) for sample in again)
     for exact, known in zip(run_graph(graph, reals), run_graph(integer, coded), strict=True):
         for node, result in _alone(graph, conversion, exact):
             out, made = node.outputs[0], conversion.nodes[node].outputs[0]
-            compare(so_far[node], out, exact[out], made, known[made])
+            compare(so_far, node, exact[out], known[made])
             if result is not None:
-                compare(alone[node], out, exact[out], made, result)
+                compare(alone, node, exact[out], result)
         for tally, out, made in zip(outputs, graph.outputs, integer.outputs, strict=True):
             found = recoded(read(made, known), made.type, out.type)
             tally.add(*np.nan_to_num([read(out, exact), found]))
@@ -66,6 +96,7 @@ def measure(
         {node: tally.db() for node, tally in so_far.items()},
         {node: tally.db() for node, tally in alone.items()},
         [tally.db() for tally in outputs],
+        sorted({number for tally in outputs for number in tally.outliers()}),
     )
 
 

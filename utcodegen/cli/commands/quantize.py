@@ -35,6 +35,7 @@ def main(arguments: Namespace) -> int:
             keep_float=arguments.keep_float,
             progress=bar,
             force=arguments.force,
+            sample_names=data.files,
         )
     show(arguments, result, quantized_text(result, str(arguments.out)))
     sys.stdout.flush()
