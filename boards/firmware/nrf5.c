@@ -15,10 +15,40 @@ enum { PSELTXD = 0x50C, PSELRXD = 0x514, RXD = 0x518, TXD = 0x51C, BAUDRATE = 0x
 enum { START = 0x000, CAPTURE = 0x040, BITMODE = 0x508, PRESCALER = 0x510, CC = 0x540 };
 enum { OUTSET = 0x508, PIN_CNF = 0x700, output = 3, pulled_up_input = 3 << 2 };
 
+#ifdef UT_NRF52
+#define APPROTECT_DISABLE UT_REGISTER(0x40000558)
+#define FICR_PART UT_REGISTER(0x10000130)
+#define FICR_REVISION UT_REGISTER(0x10000134)
+#define UICR_APPROTECT UT_REGISTER(0x10001208)
+
+/* The first revision of each part that locks its debug port at power-on. */
+static const struct {
+  uint8_t part, revision;
+} locking[] = {
+    {0x0F, 1}, /* nRF52805 */
+    {0x0A, 2}, /* nRF52810 */
+    {0x0E, 1}, /* nRF52811 */
+    {0x10, 3}, /* nRF52820 */
+    {0x06, 7}, /* nRF52832 */
+    {0x0D, 1}, /* nRF52833 */
+    {0x08, 5}, /* nRF52840 */
+};
+
+/* Such a chip opens its port only if both UICR and the firmware ask, so this repeats UICR. */
+static void keep_debug_port_open(void) {
+  for (uint32_t i = 0; i < sizeof locking / sizeof *locking; ++i) {
+    if (FICR_PART == locking[i].part && FICR_REVISION >= locking[i].revision) {
+      APPROTECT_DISABLE = UICR_APPROTECT;
+    }
+  }
+}
+#endif
+
 void ut_start_chip(void) {
   CLOCK(HFCLKSTART) = 1; /* the crystal: the RC oscillator is too coarse for a UART */
   ut_wait(&CLOCK(HFCLKSTARTED), 1, 1);
 #ifdef UT_NRF52
+  keep_debug_port_open();
   NVMC_ICACHECNF = 1;
 #endif
   TIMER(BITMODE) = 3; /* 32 bits */

@@ -8,6 +8,7 @@
 #define RCC_APB1ENR1 UT_REGISTER(0x40021058)
 #define RCC_APB1ENR2 UT_REGISTER(0x4002105C)
 #define RCC_APB2ENR UT_REGISTER(0x40021060)
+#define RCC_CCIPR UT_REGISTER(0x40021088)
 #define FLASH_ACR UT_REGISTER(0x40022000)
 #define PWR_CR2 UT_REGISTER(0x40007004)
 #define PWR_CR5 UT_REGISTER(0x40007080)
@@ -23,6 +24,8 @@ enum {
   wait_states = (megahertz - 1) / (boosted ? 20 : 16),
   accelerators = 1 << 8 | 1 << 9 | 1 << 10, /* prefetch, and both caches */
   port_g = 6,
+  /* The LPUART's divider has 20 bits, 8 of them a fraction, so a low rate needs a slower clock. */
+  lpuart_on_hsi = UT_UART == LPUART1 && UT_HERTZ / UT_BAUD >= 4096,
 };
 
 static uint32_t uart_address(void) {
@@ -59,6 +62,7 @@ void ut_start_chip(void) {
   start_clock();
   /* Port G has a supply of its own, which has to be declared present. */
   if (UT_TX_PIN / 16 == port_g || UT_RX_PIN / 16 == port_g) PWR_CR2 |= 1u << 9;
+  if (lpuart_on_hsi) RCC_CCIPR = (RCC_CCIPR & ~(3u << 10)) | 2u << 10;
   if (UT_UART == LPUART1) {
     enable_clock(&RCC_APB1ENR2, 1u << 0);
   } else if (UT_UART == USART1) {
@@ -66,5 +70,5 @@ void ut_start_chip(void) {
   } else {
     enable_clock(&RCC_APB1ENR1, UT_UART == USART2 ? 1u << 17 : 1u << 18);
   }
-  start_uart(GPIOA, &RCC_AHB2ENR, ut_core_hertz());
+  start_uart(GPIOA, &RCC_AHB2ENR, lpuart_on_hsi ? 16000000 : ut_core_hertz());
 }

@@ -22,6 +22,9 @@ class Region:
     def end(self) -> int:
         return self.start + self.size
 
+    def overlaps(self, other: "Region") -> bool:
+        return self.start < other.end and other.start < self.end
+
 
 @dataclass(frozen=True)
 class Bank(Region):
@@ -77,6 +80,7 @@ class Board:
     tested: str | None = None
     facts: Mapping[str, Any] = field(default_factory=dict)  # as read; a bare core has none
     manifest: Mapping[str, Any] | None = None  # PlatformIO's, if the board came from one
+    code_block_bytes: int = 0  # if the framework copies code to the main RAM, in blocks this large
 
     @property
     def is_bare_core(self) -> bool:

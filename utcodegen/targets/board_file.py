@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -20,11 +21,17 @@ IDENTIFIER = r"\w[\w.+-]{0,63}"
 PLATFORM = r"\w[\w.+:/@~^=#-]*"
 TESTED = ("renode", "qemu", "rp2040js", "linked", "compiled")
 
-_KEYS = "name core fpu clock family tested flash ram banks weights_section serial platformio upload"
+_KEYS = (
+    "name core fpu unaligned clock family tested flash ram banks code_in_ram weights_section "
+    "serial platformio upload"
+)
 _SECTION = r"\.?[a-z_][\w.]*"
 _TAKEN_SECTIONS = (".text", ".rodata", ".data", ".bss", ".vectors", ".boot")
+_LOWEST_BAUD, _HIGHEST_BAUD = 1200, 4_000_000
 # These run their elder's code.
 _CORE_ALIASES = {"cortex-m1": "cortex-m0", "cortex-m23": "cortex-m0plus"}
+# A Cortex-M3 or M4 reaches the memory on either side of this address through different buses.
+_BUS_BOUNDARY = 0x2000_0000
 
 
 def board_from(board_id: str, facts: Mapping[str, Any], folder: Path) -> Board:
@@ -36,6 +43,11 @@ def board_from(board_id: str, facts: Mapping[str, Any], folder: Path) -> Board:
         raise InputError("the framework starts the chip; leave out family or platformio.framework")
     flash, ram = (_region(fields.table(key, "start size"), framework) for key in ("flash", "ram"))
     banks = tuple(map(_bank, fields.each("banks")))
+    straddles = any(each.start < _BUS_BOUNDARY < each.end for each in (ram, *banks))
+    if not fields.flag("unaligned", not (straddles and core.name in ("cortex-m3", "cortex-m4"))):
+        core = _without_unaligned_access(core)
+    if "code_in_ram" in fields and not framework:
+        raise InputError("only a framework copies code to RAM; leave out code_in_ram")
     if not framework:
         _require_apart([flash, ram, *banks])
     if len({bank.section for bank in banks}) < len(banks):
@@ -53,14 +65,32 @@ def board_from(board_id: str, facts: Mapping[str, Any], folder: Path) -> Board:
         banks,
         fields.hertz("clock") if chip or "clock" in fields else None,
         chip,
-        serial.number("baud", 1200, 4_000_000) if "baud" in serial else Board.baud,
+        serial.number("baud", _LOWEST_BAUD, _HIGHEST_BAUD) if "baud" in serial else Board.baud,
         serial.flag("adapter", False),
         fields.text("weights_section", _SECTION, ".progmem"),
         platformio,
         _upload(fields.table("upload", "usb_vendors drive codes uf2_family pyocd openocd")),
         fields.choice("tested", TESTED) if "tested" in fields else None,
         facts,
+        code_block_bytes=fields.size("code_in_ram") if "code_in_ram" in fields else 0,
     )
+
+
+def require_baud(board: Board) -> None:
+    """Refuses a rate that the serial port's divider cannot make from its clock."""
+    uart = str(board.chip.macros.get("UT_UART")) if board.chip else ""
+    family = _families().get(str(board.facts.get("family")).strip().lower(), {})
+    if not (board.hertz and uart in family.get("uarts", ())):
+        return
+    clock = board.hertz // family["uarts"][uart]
+    lowest, highest = clock // family.get("largest_divider", clock) + 1, clock // 16
+    if uart == "LPUART1":  # for low rates, stm32l4.c gives it the 16 MHz oscillator
+        lowest, highest = 16_000_000 // 4096 + 1, clock // 3
+    if not lowest <= board.baud <= highest:
+        raise InputError(
+            f"serial.baud is {board.baud}; for {uart} at this clock, it must be from "
+            f"{max(lowest, _LOWEST_BAUD)} to {min(highest, _HIGHEST_BAUD)}"
+        )
 
 
 def core_named(fields: Fields, key: str) -> str:
@@ -74,6 +104,17 @@ def core_named(fields: Fields, key: str) -> str:
 def _core(fields: Fields) -> Core:
     core = bare_cores()[core_named(fields, "core")].core
     return core if fields.flag("fpu", True) else core.without_fpu()
+
+
+def _without_unaligned_access(core: Core) -> Core:
+    """Only the Cortex-M0's kernels do without it, and they run on every core."""
+    flag = "-mno-unaligned-access"
+    return replace(
+        core,
+        features=core.features & {"fpu"} | {"armv6m"},
+        gcc_flags=(*core.gcc_flags, flag),
+        zig_flags=(*core.zig_flags, flag),
+    )
 
 
 def _region(fields: Fields, framework: str | None = None) -> Region:
@@ -97,7 +138,7 @@ def _bank(item: Fields) -> Bank:
 
 def _require_apart(regions: list[Region]) -> None:
     for one, other in combinations(regions, 2):
-        if one.start < other.end and other.start < one.end:
+        if one.overlaps(other):
             raise InputError(
                 f"the memories at {one.start:#x} and {other.start:#x} overlap; check their sizes"
             )

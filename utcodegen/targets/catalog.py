@@ -1,10 +1,10 @@
 """Finds a board by its id or its file."""
 
-import difflib
 import json
 import os
 import re
 import tomllib
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,8 +12,9 @@ from pathlib import Path
 from utcodegen.assets import BOARDS
 from utcodegen.errors import InputError
 from utcodegen.targets.board import Board, bare_cores
-from utcodegen.targets.board_file import board_from, id_of
+from utcodegen.targets.board_file import board_from, id_of, require_baud
 from utcodegen.targets.manifest import facts_of, installed_manifests
+from utcodegen.targets.spelling import likeness, may_mean
 from utcodegen.text import printable
 
 _LARGEST_FILE = 2**14  # tomllib takes quadratic time and memory for a key with many dots
@@ -35,9 +36,9 @@ def find_board(given: str | os.PathLike[str]) -> Board:
     installed = installed_manifests()
     if name in installed:
         return _read(installed[name])
-    by_gist = {_gist(known): known for known in (*installed, *known_boards(), *bare_cores())}
-    nearest = difflib.get_close_matches(_gist(name), by_gist, n=1, cutoff=0.5)
-    guess = f" Did you mean {by_gist[nearest[0]]}?" if nearest else ""
+    meant = _meant(name, installed)
+    guess = f" Did you mean {meant.id}?" if meant else ""
+    guess += f" It has a {meant.core.name}." if meant and not meant.is_bare_core else ""
     raise InputError(
         f'unknown board "{printable(name)}".{guess}\n'
         "`utcodegen boards` lists the boards. For another, give its .toml file, its PlatformIO "
@@ -45,9 +46,17 @@ def find_board(given: str | os.PathLike[str]) -> Board:
     )
 
 
-def _gist(name: str) -> str:
-    """What tells board names apart, without the spelling that varies."""
-    return re.sub(r"[^a-z0-9]|cortex", "", name.lower().replace("+", "plus"))
+def _meant(name: str, installed: dict[str, Path]) -> Board | None:
+    """Makes no guess where the name could mean boards with different cores."""
+    boards = [*bare_cores().values(), *known_boards().values()]
+    near = [board for board in boards if may_mean(name, board.id)]
+    for path in (path for known, path in installed.items() if may_mean(name, known)):
+        with suppress(InputError):
+            near.append(_read(path))
+    near = [board for board in near if likeness(name, board.id) == 1] or near
+    if len({board.core.name for board in near}) != 1:
+        return None
+    return max(near, key=lambda board: likeness(name, board.id))
 
 
 def _read(path: Path) -> Board:
@@ -58,7 +67,9 @@ def _read(path: Path) -> Board:
             raise InputError(f"it is larger than {_LARGEST_FILE >> 10} KiB; give a board's file")
         text = content.decode(json.detect_encoding(content), errors="replace")
         if path.suffix.lower() != ".json" and not text.lstrip().startswith("{"):
-            return board_from(id_of(path), tomllib.loads(text), path.parent)
+            board = board_from(id_of(path), tomllib.loads(text), path.parent)
+            require_baud(board)
+            return board
         manifest = json.loads(text)
         board = board_from(id_of(path), facts_of(manifest, path), path.parent)
         return replace(board, manifest=manifest)

@@ -21,6 +21,14 @@ _PLATFORMS = {
     "renesas-ra": ("ra4", "ra6"),
     "maxim32": ("max32",),
 }
+# Cortex-M4 chips that have no FPU, which a manifest does not say.
+_WITHOUT_FPU = ("mk20d", "stm32wl5", "stm32wle", "nrf52805", "nrf52810", "nrf52811", "nrf52820")
+_BY_ARDUINO_CORE: dict[str, dict[str, Any]] = {
+    # Its RAM lies on both sides of 0x20000000, and an unaligned access across that address faults.
+    "teensy3": {"unaligned": False},
+    # Its linker script copies code to RAM, and constants too unless they are in .progmem.
+    "teensy4": {"weights_section": ".progmem", "code_in_ram": "32K"},
+}
 
 
 def installed_manifests() -> dict[str, Path]:
@@ -53,8 +61,10 @@ def facts_of(manifest: Any, path: Path) -> dict[str, Any]:
         },
         "upload": {"usb_vendors": [item.number("hwids") for pair in pairs for item in pair]},
     }
-    is_teensy_4 = manifest["build"].get("core") == "teensy4"  # which keeps constants in RAM
-    return facts | {"weights_section": ".progmem"} if is_teensy_4 else facts
+    chip = str(manifest["build"].get("mcu")).lower()
+    if chip.startswith(_WITHOUT_FPU):
+        facts["fpu"] = False
+    return facts | _BY_ARDUINO_CORE.get(str(manifest["build"].get("core")), {})
 
 
 def _platform(fields: Fields, build: Fields, path: Path) -> str:

@@ -1,7 +1,29 @@
 """Whether firmware fits a board's memories."""
 
+from dataclasses import replace
+
 from utcodegen.errors import DoesNotFitError
 from utcodegen.targets.board import Board, Region
+
+# Where code runs from RAM, the share that is left to the framework includes one block for code, of
+# which the framework and the monitor fill this much.
+_FRAMEWORK_CODE_BYTES = 24 * 2**10
+# For planning, before there is a link to measure. Real models have 500 to 1,400 bytes a kernel.
+_BYTES_PER_KERNEL = 1536
+
+
+def beside_code(board: Board, code_bytes: int) -> Board:
+    """The board without the main RAM that the model's code takes, as on the Teensy 4."""
+    if not (block := board.code_block_bytes):
+        return board
+    further_blocks = (_FRAMEWORK_CODE_BYTES + code_bytes - 1) // block
+    return replace(
+        board, ram=replace(board.ram, size=max(board.ram.size - further_blocks * block, 0))
+    )
+
+
+def likely_code_bytes(distinct_kernels: int) -> int:
+    return distinct_kernels * _BYTES_PER_KERNEL
 
 
 def require_room(name: str, needed: int, region: Region, board: Board) -> None:

@@ -1,0 +1,36 @@
+"""Guesses which board a misspelt name means.
+
+Boards whose names are near often have other cores: nucleo_f103rb and nucleo_f401re, pico and
+pico2, nano33iot and nano33ble. So a guess must be another spelling of the same part.
+"""
+
+import re
+from difflib import SequenceMatcher
+
+_VENDOR_WORDS = r"^(arm|arduino|bbc|raspberrypi|rpi)|cortex|stm32"
+_LEAST_LIKENESS = 0.85
+
+
+def may_mean(typed: str, known: str) -> bool:
+    typed, known = _gist(typed), _gist(known)
+    parts, known_parts = _part_numbers(typed), _part_numbers(known)
+    if len(typed) > 1 and typed in known:  # it may leave out the family, as in an385
+        return parts == known_parts or (bool(parts) and parts == known_parts[1:])
+    return parts == known_parts and likeness(typed, known) >= _LEAST_LIKENESS
+
+
+def likeness(typed: str, known: str) -> float:
+    return SequenceMatcher(None, _gist(typed), _gist(known)).ratio()
+
+
+def _gist(name: str) -> str:
+    """What tells board names apart, without the spelling that varies."""
+    plain = re.sub(r"[^a-z0-9]", "", name.lower().replace("+", "plus"))
+    gist = re.sub(_VENDOR_WORDS, "", plain)
+    # The F of an M4F is its FPU, and there is no M44.
+    return re.sub(r"^m([47])\1?f?$", r"m\1", gist)
+
+
+def _part_numbers(gist: str) -> list[str]:
+    """Each number with the letter before it, since an F476 would be no L476."""
+    return re.findall(r"[a-z]?\d+", gist)
