@@ -10,8 +10,8 @@ import utcodegen
 from tests import needs, offline_pio, running
 from tests.cases import simple
 from tests.cases.net import Net
+from tests.start_up import linked, registers_after_start
 from utcodegen.building import project_files
-from utcodegen.linking import link_firmware
 from utcodegen.targets import find_board, known_boards
 from utcodegen.toolchains.image import Image
 from utcodegen.toolchains.workspace import sources_under
@@ -145,39 +145,10 @@ def test_the_picos_boot_block_has_the_crc_that_its_rom_wants(classifier, tmp_pat
     assert hex(int.from_bytes(block[252:], "little")) == hex(crc)
 
 
-def start_clocks(model, name):
-    """Runs the chip's start-up against registers that are ready at once, and gives their values."""
-    unicorn, build = needs.module("unicorn"), running.compiled(model, board=name)
-    with build.workspace() as workspace:
-        image = link_firmware(build, workspace, project_files(build), edited=False)
-    written = {}
-
-    def read(_cpu, offset, *_):
-        address, value = 0x4000_0000 + offset, written.get(0x4000_0000 + offset, 0)
-        if address in (0x4002_3808, 0x4002_1008):  # the source in use is the one asked for
-            return value & ~12 | (value & 3) << 2
-        return value | {
-            0x4002_3800: 1 << 25,
-            0x4002_1000: 1 << 25 | 1 << 10,
-            0x4000_7004: 3 << 16,
-        }.get(address, 0)
-
-    def write(_cpu, offset, _size, value, _):
-        written[0x4000_0000 + offset] = value
-
-    cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
-    cpu.mem_map(0, 0x4000_0000)
-    cpu.mmio_map(0x4000_0000, 0x1000_0000, read, None, write, None)
-    cpu.mem_write(image.start, image.flash)
-    cpu.reg_write(unicorn.arm_const.UC_ARM_REG_SP, build.board.ram.end)
-    cpu.reg_write(unicorn.arm_const.UC_ARM_REG_LR, 0x101)
-    cpu.emu_start(image.symbols["ut_start_chip"], 0x100, count=10**5)
-    return written
-
-
 @pytest.mark.parametrize("name", [name for name in STM32 if "h7" not in name])
 def test_the_clock_tree_is_within_the_chips_limits(name, classifier):
-    board, registers = find_board(name), start_clocks(classifier, name)
+    board = find_board(name)
+    registers = registers_after_start(linked(classifier, name), board)
     if "l4" in name:
         pll, latency, bus = registers[0x4002_100C], registers[0x4002_2000] & 15, board.hertz
         vco = 16 * (pll >> 8 & 127) / ((pll >> 4 & 7) + 1)

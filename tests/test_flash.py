@@ -11,16 +11,15 @@ from itertools import count
 from types import SimpleNamespace
 
 import pytest
-from serial.tools.list_ports_common import ListPortInfo
 
 import utcodegen
 from tests import chips, needs, running
-from utcodegen.device import flashing
+from tests.usb_bus import DAPLINK, SEGGER, ST, usb_port
+from utcodegen.device import drives, flashing
 from utcodegen.targets import find_board
 from utcodegen.toolchains import flashers, usb
 
 MODEL = needs.ROOT / "examples/digits/digits.tflite"
-ST, DAPLINK, SEGGER = 0x0483, 0x0D28, 0x1366
 
 
 @pytest.fixture(autouse=True)
@@ -29,13 +28,8 @@ def bus(monkeypatch, tmp_path):
     ports = []
     monkeypatch.setattr(usb.list_ports, "comports", lambda: ports)
     monkeypatch.setattr(usb, "mount_points", lambda: sorted(tmp_path.glob("media/*")))
+    monkeypatch.setattr(drives, "_LEAVING_SECONDS", 0)  # these folders are never mounted anew
     return ports
-
-
-def usb_port(device, vendor, serial_number):
-    port = ListPortInfo(device)
-    port.vid, port.serial_number = vendor, serial_number
-    return port
 
 
 @pytest.fixture(scope="module")
@@ -171,9 +165,8 @@ def test_several_probes_are_asked_about(builds, bus, cli, monkeypatch):
 def test_a_probe_with_two_ports_is_one_probe(builds, bus, cli):
     needs.module("pyocd")
     bus += [usb_port(f"acm{n}", SEGGER, "000683123456") for n in (0, 1)]
-    assert (
-        "--target=nrf52840 --uid=683123456" in cli("flash", builds("nrf52840_dk"), "--dry-run")[1]
-    )
+    output = cli("flash", builds("nrf52840_dk"), "--via", "pyocd", "--dry-run")[1]
+    assert "--target=nrf52840 --uid=683123456" in output
 
 
 def test_no_probe_or_no_tool_says_what_to_do(builds, cli, monkeypatch):

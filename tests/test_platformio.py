@@ -1,13 +1,20 @@
 """Emitted projects under the real `pio`, offline."""
 
 import json
+import re
 import shutil
+from functools import cache
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 import utcodegen
-from tests import chips, offline_pio
+from tests import chips, needs, offline_pio, running
+from tests.simulated_board import SimulatedBoard, missed_faults
+from utcodegen.device import flashing
 from utcodegen.targets import find_board
+from utcodegen.toolchains import flashers
 
 
 def prepare(model, board_name, tmp_path):
@@ -63,8 +70,58 @@ def test_an_arduino_project_runs_on_a_stand_in_framework(name, classifier, tmp_p
     (drive := tmp_path / "drive").mkdir()
     offline_pio.run(["utcodegen", "flash", "--port", drive, "--no-verify"], out, home)
     assert (drive / "firmware.bin").exists()
-    with chips.qemu(board, out / ".pio/build" / board.id / "firmware.elf") as (port, _):
+    elf = out / ".pio/build" / board.id / "firmware.elf"
+    with chips.qemu(board, elf) as (port, _):
         assert passes_on(port, classifier, name).passed
+    if name == "teensy41":  # whose constants are partly in flash, and partly among the variables
+        assert missed_faults(elf.read_bytes()) == []
+    if name == "nano33ble":
+        assert "Tag_FP_arch" in running.output_of(needs.program("arm-none-eabi-readelf"), "-A", elf)
+
+
+def test_a_teensy_3_runs_assembly_kernels_under_its_builders_flags(classifier, tmp_path):
+    manifest = offline_pio.manifest("cortex-m4")
+    manifest["build"] |= {"core": "teensy3", "mcu": "mk20dx256"}
+    (tmp_path / "teensy31.json").write_text(json.dumps(manifest))
+    _, out, home = prepare(classifier, str(tmp_path / "teensy31.json"), tmp_path)
+    offline_pio.run(["platformio", "run"], out, home)
+    elf = (out / ".pio/build/teensy31/firmware.elf").read_bytes()
+    assert b"net_ut_m0_gemm" in elf and b"PASSED" in SimulatedBoard(elf).read()
+
+
+@pytest.mark.parametrize("name", ["nucleo_f446re", "nano33ble"])
+def test_a_debug_build_keeps_its_optimization(name, classifier, tmp_path):
+    _, out, home = prepare(classifier, name, tmp_path)
+    ini = (out / "platformio.ini").read_text() + "build_type = debug\n"
+    if name == "nucleo_f446re":  # board/flags.py serves an INI that was kept from 0.1.0
+        ini = re.sub("debug_build_flags.*| -fno-exceptions", "", ini)
+    (out / "platformio.ini").write_text(ini)
+    offline_pio.run(["platformio", "run", "-t", "compiledb"], out, home)
+    commands = json.loads((out / "compile_commands.json").read_text())
+    (monitor,) = (each["command"] for each in commands if each["file"].endswith("monitor.cpp"))
+    assert re.findall(r" (-O\w+)", monitor)[-1] == "-O2" and " -g2" in monitor
+
+
+def test_flash_tells_one_pio_build_from_another(classifier, tmp_path, cli, monkeypatch):
+    """Only a flag differs, in an INI of the user's that does not name the seal's script."""
+    _, out, home = prepare(classifier, "nano33ble", tmp_path)
+    ini = re.sub("extra_scripts.*", "", (out / "platformio.ini").read_text())
+    (out / "platformio.ini").write_text(ini)
+    (drive := tmp_path / "drive").mkdir()
+    for variable, value in home.items():
+        monkeypatch.setenv(variable, value)
+    command = [*needs.own_network(), *flashers.program("platformio")]
+    monkeypatch.setattr(flashers, "program", lambda _: command)
+    monkeypatch.setattr("serial.tools.list_ports.comports", list)
+    elf, words = out / ".pio/build/nano33ble/firmware.elf", ("flash", out, "--port", drive)
+
+    board = cache(lambda: SimulatedBoard(elf.read_bytes()))  # it takes the first upload alone
+    monkeypatch.setattr("serial.serial_for_url", lambda *_, **__: board())
+    assert "the self-test passed" in cli(*words, "--timeout", 60)[1]
+    (out / "platformio.ini").write_text(ini.replace("-DUT_PROFILE", ""))
+    monkeypatch.setattr(flashing, "time", SimpleNamespace(monotonic=count(step=100).__next__))
+    status, _, errors = cli(*words, "--timeout", 60)
+    assert (status, "answers with other firmware" in errors) == (1, True)
 
 
 @pytest.mark.parametrize("manifest", ["library.json", "library.properties"])

@@ -1,5 +1,6 @@
 """A whole build: sources, the checks against the reference, firmware and the report."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,8 @@ from utcodegen.report.page import report_page
 from utcodegen.report.terminal import mismatch_text
 from utcodegen.runners import emulator_advice, find_emulator
 from utcodegen.samples import Dataset, made_up_samples
+from utcodegen.toolchains import seal
+from utcodegen.toolchains.flashers import SEAL_SCRIPT
 from utcodegen.toolchains.workspace import SOURCE_SUFFIXES, Workspace
 
 Progress = Callable[[str], None]
@@ -75,6 +78,8 @@ def project_files(compiled: Compiled) -> dict[str, bytes]:
     project, board = compiled.project, compiled.board
     golden = choose_golden(compiled.graph) if board.chip else None
     around = editable_files(project, board) | support_files(project, board, golden)
+    if not board.is_bare_core:
+        around[SEAL_SCRIPT] = inspect.getsource(seal)
     return {name: text.encode() for name, text in {**project.library, **around}.items()}
 
 
@@ -91,6 +96,11 @@ def _board_notes(compiled: Compiled, output: OutputFolder) -> Iterator[str]:
     is_kept = ini.is_file() and output.is_users(INI)
     if is_kept and not board.is_bare_core and board.id.encode() not in ini.read_bytes():
         yield f"Your {INI} does not mention {board.id}; delete it to get a new one."
+    elif is_kept and board.chip and SEAL_SCRIPT.encode() not in ini.read_bytes():
+        yield (
+            f"Add post:{SEAL_SCRIPT} to extra_scripts in your {INI}, so that the self-test "
+            "covers the code that `pio run` builds, too."
+        )
 
 
 def _checked(

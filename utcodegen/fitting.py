@@ -12,8 +12,9 @@ from utcodegen.lowering import lower
 from utcodegen.lowering.stream import stream_input
 from utcodegen.options import Settings
 from utcodegen.planning import Planner, pause_evenly, pause_for_rows, reordered, with_parts_planned
-from utcodegen.program import Plan
+from utcodegen.program import Plan, Program
 from utcodegen.targets import Board, known_boards
+from utcodegen.targets.room import beside_code, likely_code_bytes
 
 _STACK_ALLOWANCE = 512  # until there is a linked image to measure
 _MONITOR_ALLOWANCE = 640  # its frames and its stack
@@ -51,7 +52,7 @@ class Fitting:
         """None if no plan fits. More memory never turns a fit into None."""
         self._refuse_the_hopeless()
         settings = self.settings
-        room = ram_limit(self.board, settings) - self.allowance
+        room = self.ram_limit - self.allowance
         room = room if most_arena is None else min(room, most_arena)
         smallest = settings.optimize == "ram" or (settings.stream_input and not settings.ram_budget)
         for banks in self._choices_of_banks():
@@ -73,6 +74,15 @@ class Fitting:
     def features(self) -> frozenset[str]:
         """The features of the core that kernels may be chosen for."""
         return self.board.core.features if self.settings.kernels == "tuned" else frozenset()
+
+    @property
+    def ram_limit(self) -> int:
+        """Where a framework runs code from the main RAM, this leaves room for the model's."""
+        board = self.board
+        if board.code_block_bytes:
+            kernels = _kernels_in(next(self._planners()).program)
+            board = beside_code(board, likely_code_bytes(len(kernels)))
+        return ram_limit(board, self.settings)
 
     @property
     def allowance(self) -> int:
@@ -162,6 +172,11 @@ def _stored_bytes(arrays: Iterable[Array | None]) -> int:
     """Equal arrays are stored once, as are the weights that the steps of an unrolled loop share."""
     distinct = {id(array): array for array in arrays if array is not None}.values()
     return sum({(a.dtype, hash(a.tobytes())): a.nbytes for a in distinct}.values())
+
+
+def _kernels_in(program: Program) -> set[object]:
+    inner = (_kernels_in(part) for call in program.calls for part in call.parts)
+    return set[object](call.kernel for call in program.calls).union(*inner)
 
 
 def _with_least_main_ram(planner: Planner, banks: Banks) -> Plan:

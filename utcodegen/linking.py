@@ -8,15 +8,18 @@ from utcodegen.device.record import calls_the_monitor
 from utcodegen.emit import application
 from utcodegen.emit.project import render
 from utcodegen.errors import ToolError
-from utcodegen.fitting import ram_limit
+from utcodegen.fitting import constant_bytes, ram_limit
 from utcodegen.report.data import Memory, Report
 from utcodegen.shortfall import too_little_flash
 from utcodegen.targets import Board
-from utcodegen.targets.room import require_room
+from utcodegen.targets.room import beside_code, require_room
 from utcodegen.toolchains.compilers import arm_compiler
 from utcodegen.toolchains.image import Image
+from utcodegen.toolchains.seal import Seal
 from utcodegen.toolchains.stack import UnboundedStackError, stack_bound
 from utcodegen.toolchains.workspace import Workspace, sources_under
+
+_HOOK_BYTES_PER_LAYER = 64
 
 
 def link_firmware(
@@ -34,7 +37,7 @@ def link_firmware(
     if board.chip and calls_the_monitor(files):
         compiler = compiler.with_flags("-DUT_TRACE", "-DUT_PROFILE")
     try:
-        return Image.link(workspace, compiler, board, [*sources, *support], "firmware.ld")
+        image = Image.link(workspace, compiler, board, [*sources, *support], "firmware.ld")
     except ToolError as error:
         if not edited:
             raise
@@ -42,6 +45,7 @@ def link_firmware(
             f"{error}\nThe firmware includes your own code in src/. "
             "Fix it, or use --sources-only to leave the linking to your own build."
         ) from error
+    return Image.parse(Seal(image.elf).applied(), board) if board.chip else image
 
 
 def firmware_suffixes(board: Board) -> list[str]:
@@ -60,6 +64,14 @@ def _never_called(symbols: Mapping[str, int]) -> frozenset[int]:
     return frozenset(idle)
 
 
+def _code_in_ram(compiled: Compiled, image: Image) -> int:
+    """All but the weights, with the hooks that the firmware has and the measured image lacks."""
+    if not compiled.board.code_block_bytes:
+        return 0
+    hooks = _HOOK_BYTES_PER_LAYER * len(compiled.plan.program.calls)
+    return max(len(image.flash) - constant_bytes(compiled.plan), 0) + hooks
+
+
 def with_memory(report: Report, compiled: Compiled, image: Image) -> Report:
     symbols, notes, board = image.symbols, report.notes, compiled.board
     try:
@@ -75,8 +87,10 @@ def with_memory(report: Report, compiled: Compiled, image: Image) -> Report:
     if len(image.flash) > board.flash.size:
         raise too_little_flash(compiled.fitting, len(image.flash))
     needed = max(static + stack - sum(compiled.plan.bank_bytes[1:]), compiled.planned_ram_bytes)
-    if needed > (limit := ram_limit(board, compiled.settings)):
+    code = _code_in_ram(compiled, image)
+    if needed > (limit := ram_limit(beside_code(board, code), compiled.settings)):
         raise RamOverrunError(needed, limit)
+    static += code
     if not board.framework:
         require_room("main RAM", image.static_ram_bytes + stack, board.ram, board)
         for bank in board.banks:

@@ -19,21 +19,22 @@ __attribute__((weak)) void ut_fault(void) {
 }
 
 __attribute__((weak)) void ut_start_board(void) {}
+__attribute__((weak)) void ut_map_memory(void) {}
 
 void ut_reset(void);
 
-__attribute__((section(".vectors"), used)) static const struct {
+__attribute__((section(".vectors"), used)) const struct {
   uint32_t* stack;
   Handler handlers[15];
-} vectors = {ut_stack_top,
-             {ut_reset, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault,
-              ut_fault, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault}};
+} ut_vectors = {ut_stack_top,
+                {ut_reset, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault,
+                 ut_fault, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault, ut_fault}};
 
 static void configure_core(void) {
 #ifdef __ARM_ARCH_6M__
   CCR |= 1u << 3; /* A real M0 always traps unaligned accesses; an emulated M3 must be told to. */
 #else
-  VTOR = (uint32_t)&vectors;
+  VTOR = (uint32_t)&ut_vectors;
 #endif
 #if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
   CPACR |= 0xFu << 20;
@@ -54,6 +55,7 @@ __attribute__((noinline)) void ut_run_constructors(void) {
 void ut_reset(void) {
   configure_core();
   ut_start_board();
+  ut_map_memory();
   /* volatile keeps the compiler from calling the C library before it is ready. */
   const uint32_t* from = ut_data_image;
   for (volatile uint32_t* to = ut_data_start; to < ut_data_end; ++to) *to = *from++;

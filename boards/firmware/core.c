@@ -2,6 +2,7 @@
 #include "board.h"
 
 #define ICSR UT_REGISTER(0xE000ED04)
+#define VTOR UT_REGISTER(0xE000ED08)
 #define CCR UT_REGISTER(0xE000ED14)
 #define CFSR UT_REGISTER(0xE000ED28)
 #define CCSIDR UT_REGISTER(0xE000ED80)
@@ -26,7 +27,12 @@ static void enable_caches(void) {
   __asm__ volatile("dsb\n\tisb" ::: "memory");
 }
 
+extern const uint32_t ut_vectors[];
+
 void ut_start_board(void) {
+  /* startup.c cannot tell an M0+ from an M0, which has no VTOR. A debugger or a boot loader may
+   * have jumped here with the ROM's vectors still in force. */
+  if (UT_IS_M0PLUS) VTOR = (uint32_t)ut_vectors;
   ut_start_chip();
   if (UT_HAS_CACHES) enable_caches();
 }

@@ -4,20 +4,12 @@
 #define UT_FRAMES_HPP
 
 #include "board.h"
+#include "crc.hpp"
 
 namespace {
 
 enum : uint8_t { delimiter = 0xC0, escape = 0xDB, escaped_delimiter = 0xDC, escaped_escape = 0xDD };
 enum : uint32_t { header_bytes = 2, crc_bytes = 4, crc_of_a_whole_frame = 0x2144DF1C };
-
-uint32_t crc32(const uint8_t* bytes, uint32_t count) {
-  uint32_t crc = ~0u;
-  while (count--) {
-    crc ^= *bytes++;
-    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320 : 0);
-  }
-  return ~crc;
-}
 
 void put_escaped(uint8_t byte) {
   if (byte == delimiter || byte == escape) {

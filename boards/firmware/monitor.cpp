@@ -5,6 +5,7 @@
 
 #include "frames.hpp"
 #include "golden.hpp"
+#include "integrity.hpp"
 
 #define DWT_CTRL UT_REGISTER(0xE0001000)
 #define DWT_CYCCNT UT_REGISTER(0xE0001004)
@@ -28,7 +29,7 @@ Frame<128> request;
 Frame<192> answer;
 uint8_t session;  // the request that began it, or 0
 bool counts_cycles;
-uint32_t lap_start;
+uint64_t latest_ticks, lap_start;
 
 // Called before every use, because a debugger switches the counter off as it leaves.
 void start_ticks() {
@@ -36,17 +37,24 @@ void start_ticks() {
   DEMCR = DEMCR | 1u << 24;
   DWT_LAR = 0xC5ACCE55;
   DWT_CTRL = DWT_CTRL | 1;
-  counts_cycles = DWT_CTRL & 1;
+  // Without the hooks nothing sees the counter wrap in an inference, so a slower timer is safer.
+  counts_cycles = (DWT_CTRL & 1) && (reports_layers || !ut_timer_hertz());
 #endif
 }
 
-uint32_t ticks() { return counts_cycles ? DWT_CYCCNT : ut_timer_ticks(); }
+// The counters have 32 bits, which last 7 s at 600 MHz. This counts on, as long as it is called
+// once between two wraps, so the hooks call it.
+uint64_t ticks() {
+  const uint32_t now = counts_cycles ? DWT_CYCCNT : ut_timer_ticks();
+  return latest_ticks += now - static_cast<uint32_t>(latest_ticks);
+}
+
 uint32_t tick_hertz() { return counts_cycles ? ut_core_hertz() : ut_timer_hertz(); }
 
 int next_byte() {
   int byte = ut_get();
-  for (const uint32_t since = ticks(), second = tick_hertz(); byte < 0; byte = ut_get()) {
-    if (!session && ticks() - since > second) break;
+  for (const uint64_t deadline = ticks() + tick_hertz(); byte < 0; byte = ut_get()) {
+    if (ticks() > deadline && !session) break;
   }
   return byte;
 }
@@ -75,7 +83,7 @@ void append(const void* from, uint32_t bytes) {
 
 // Any request but `more` is from a new connection: this session then runs out in silence.
 void exchange(Answer kind) {
-  const uint32_t before = ticks();
+  const uint64_t before = ticks();
   send(kind);
   await_request();
   if (request.kind() != more) {
@@ -126,9 +134,11 @@ void run_session() {
 }
 
 struct Verdict {
-  uint32_t passed, ticks, tick_hertz, core_hertz, reports_layers;
+  bool is_intact, passed;
+  uint64_t ticks;
 };
 
+// A damaged model is not run, since it might never return.
 Verdict test() {
   const auto fill = [](int input, uint32_t offset, void* to, uint32_t bytes) {
     const Pattern& pattern = golden_inputs[input];
@@ -136,33 +146,54 @@ Verdict test() {
       static_cast<uint8_t*>(to)[i] = pattern.bytes[(offset + i) % pattern.size];
     }
   };
+  uint64_t start = ticks();
+  if (!is_as_linked() || !is_as_generated()) return {false, false, ticks() - start};
   reset_model();
   fill_inputs(fill);
-  const uint32_t start = ticks();
+  start = ticks();
   const int status = infer(fill);
-  const uint32_t taken = ticks() - start;
+  const uint64_t taken = ticks() - start;
   const bool passed = is_golden(status);
   reset_model();
-  return {passed, taken, tick_hertz(), ut_core_hertz(), reports_layers};
+  return {true, passed, taken};
 }
 
+void append_word(uint32_t word) { append(&word, sizeof word); }
+
+// Every release begins its greeting alike, up to the end of the identity.
 void greet() {
   const Verdict verdict = test();
-  static_assert(sizeof verdict + sizeof identity <= decltype(answer)::limit, "name too long");
-  append(&verdict, sizeof verdict);
-  append(identity, sizeof identity - 1);
+  static_assert(7 * 4 + sizeof identity + sizeof ut_seal.stamp <= decltype(answer)::limit,
+                "name too long");
+  append_word(verdict.passed);
+  append_word(static_cast<uint32_t>(verdict.ticks));
+  append_word(tick_hertz());
+  append_word(ut_core_hertz());
+  append_word(reports_layers);
+  append(identity, sizeof identity);
+  append_word(static_cast<uint32_t>(verdict.ticks >> 32));
+  append_word(verdict.is_intact);
+  append(seal().stamp, sizeof ut_seal.stamp);
   send(greeting);
+}
+
+// Halves the count until it fits 32 bits, to leave 64-bit division out of the firmware.
+uint32_t microseconds(uint64_t count) {
+  uint32_t scale = 1;
+  for (; count >> 32; count >>= 1) scale *= 2;
+  return static_cast<uint32_t>(count) / (tick_hertz() / 1000000) * scale;
 }
 
 }  // namespace
 
 extern "C" void ut_trace(const void* row, uint32_t bytes) {
   if (session == trace) give(row, bytes);
+  if (counts_cycles) ticks();  // a loop of layers is one lap, which may be long
 }
 
 extern "C" __attribute__((noinline)) void ut_lap() {
+  const uint64_t lap = ticks() - lap_start;
   if (session != profile) return;
-  const uint32_t lap = ticks() - lap_start;
   give(&lap, sizeof lap);
   lap_start = ticks();
 }
@@ -171,11 +202,13 @@ int ut_self_test() {
   start_ticks();
   const Verdict verdict = test();
   ut_print("\r\n" UT_TITLE " at ");
-  ut_print_number(verdict.core_hertz / 1000000, 10);
+  ut_print_number(ut_core_hertz() / 1000000, 10);
   ut_print(verdict.passed ? " MHz: self-test PASSED" : " MHz: self-test FAILED");
-  if (verdict.tick_hertz >= 1000000) {
+  if (!verdict.is_intact) ut_print(" (the firmware is damaged)");
+  if (!is_sealed() && !lists_arrays) ut_print(" (outputs only: the firmware is not sealed)");
+  if (tick_hertz() >= 1000000) {
     ut_print(" in ");
-    ut_print_number(verdict.ticks / (verdict.tick_hertz / 1000000), 10);
+    ut_print_number(microseconds(verdict.ticks), 10);
     ut_print(" us");
   }
   ut_print("\r\n");

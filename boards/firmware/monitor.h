@@ -9,7 +9,8 @@
 extern "C" {
 #endif
 
-/* Runs the built-in sample, prints the verdict and the time, and returns 1 if it passed. */
+/* Checks the model's code and constants, runs the built-in sample, prints the verdict and the time,
+ * and returns 1 if it passed. */
 int ut_self_test(void);
 
 /* Returns at once if no byte is waiting. Enter repeats the self-test. Anything else is taken for

@@ -64,7 +64,7 @@ def _built():
 def _flash(folder, firmware):
     """To a folder that stands for the board's drive."""
     drive = scratch("drive/firmware.bin").parent
-    flash(folder, FlashOptions(firmware=firmware, drive=drive, check=False), None)
+    flash(folder, FlashOptions(firmware=firmware, drive=drive, check=False, force=True), None)
 
 
 def _record(content):

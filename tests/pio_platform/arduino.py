@@ -6,4 +6,12 @@ env = DefaultEnvironment()
 folder = f"{env.PioPlatform().get_dir()}/builder/arduino"
 env.Append(CPPPATH=[folder], LINKFLAGS=["-nostartfiles"], LIBS=["nosys"])
 env.Replace(LDSCRIPT_PATH=f"{folder}/link.ld")
+
+# The flags by which the real builders of these boards differ.
+build = env.BoardConfig().get("build")
+if env["BOARD"] == "nano33ble":
+    flags = ["-mfloat-abi=softfp", "-mfpu=fpv4-sp-d16", "-mfloat-abi=soft"]
+    env.Append(ASFLAGS=flags, CCFLAGS=flags, LINKFLAGS=flags)
+elif build.get("core") == "teensy3":
+    env.Append(ASFLAGS=["-mno-unaligned-access"], CCFLAGS=["-mno-unaligned-access"])
 env.BuildSources("$BUILD_DIR/arduino", folder)

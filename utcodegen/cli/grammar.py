@@ -135,7 +135,7 @@ def _add_options(commands: dict[str, Parser]) -> None:
     add_model(commands["boards"], "--fits")
     add_model(commands["inspect"])
     add_quantize_options(commands["quantize"])
-    for name in "build", "run", "quantize", "example":
+    for name in "build", "run", "quantize", "example", "flash":
         commands[name].add_argument(
             "--force", action="store_true", help="replace files that utcodegen did not write"
         )

@@ -23,4 +23,6 @@ def choose(found: Sequence[_Found], what: str, option: str, ask: Ask | None) -> 
 def ports_of(board: Board) -> list[usb.Port]:
     """Other ports are never tried unasked, since anything may be behind them."""
     boards = known_boards().values() if board.is_bare_core else [board]
-    return usb.ports({vendor for each in boards for vendor in each.upload.usb_vendors})
+    found = usb.ports({vendor for each in boards for vendor in each.upload.usb_vendors})
+    # A framework's `Serial` is the board's own USB, and never on a probe that is wired to it.
+    return [port for port in found if not (board.framework and port.is_separate_probe)]

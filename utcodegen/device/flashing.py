@@ -1,46 +1,51 @@
 """Writes a build's firmware to its board, and checks the board's answer."""
 
-import os
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 
+from utcodegen.device.drives import Copy
 from utcodegen.device.finding import Ask, choose, ports_of
 from utcodegen.device.record import Record, application_digest, application_files, calls_the_monitor
-from utcodegen.device.routes import FlashOptions, Route, find_route
+from utcodegen.device.routes import FlashOptions, Route, find_route, ways_to
 from utcodegen.errors import DeviceError, InputError, MismatchError, ToolError
 from utcodegen.report.data import Flashed
 from utcodegen.runners.device import Greeting, greet
 from utcodegen.runners.link import Link
 from utcodegen.saving import temporary_folder
 from utcodegen.targets import Board, find_board
-from utcodegen.targets.room import require_flash, require_room
+from utcodegen.targets.room import require_room
 from utcodegen.toolchains import flashers
-from utcodegen.toolchains.image import Image, built_for
+from utcodegen.toolchains.image import Image, built_for, seal_of
 from utcodegen.toolchains.process import command_text
 
-Progress = Callable[[str], None]
-
-_COPY_BYTES = 2**15
 _RETRY_SECONDS = 0.5
+# These fail unless the chip has taken the image. A drive or PlatformIO may fail silently.
+_SURE_WAYS = ("pyocd", "openocd", "gdb")
+_NO_STAMP = (
+    "The board answers with this model, but this firmware has no stamp, so an earlier build would "
+    "answer alike. Run `utcodegen build` again to give it one."
+)
 
 
 def flash(folder: Path, options: FlashOptions, ask: Ask | None) -> Flashed:
     record = Record.read(folder)
     board, connection = record.board, options.connection
-    progress = connection.progress
     if options.board and find_board(options.board).id != board.id:
         raise InputError(
             f"{folder} was built for {board.id}; build it again with --board {options.board}"
         )
     route = find_route(board, options, ask)
-    image = None if route.via == "platformio" else _image(folder, record, options.firmware)
-    if not image and options.firmware:
-        raise InputError("PlatformIO links its own firmware; choose another way with --via")
+    if route.via == "platformio" and options.firmware:
+        raise InputError(
+            f"PlatformIO links its own firmware; leave out --firmware{_other_ways(board, route)}"
+        )
+    image, stamp = None, None
+    if route.via != "platformio":
+        image, stamp = _image(folder, record, options.firmware)
     command = _command(route, board, image, options)
     target = route.drive / f"firmware.{board.upload.drive}" if route.drive else None
     action = f"copy to {target}" if target else command_text(command)
@@ -48,31 +53,49 @@ def flash(folder: Path, options: FlashOptions, ask: Ask | None) -> Flashed:
     if options.dry_run:
         return flashed
 
-    progress(f"writing with {route.via}")
-    if image and target:
-        _copy(image.file(target.suffix[1:], board), target, progress)
-    elif image:
+    connection.progress(f"writing with {route.via}")
+    copy = None
+    if not image:
+        stamp = flashers.run_platformio(command, folder, connection.progress)
+    elif target:
+        copy = Copy(target, _other_ways(board, route))
+        copy.write(image.file(target.suffix[1:], board), options.force, connection.progress)
+        connection.progress("waiting for the drive")
+        copy.await_verdict(connection.timeout)
+    else:
         with temporary_folder() as staging:
             for name in flashers.ELF, flashers.HEX:
                 (staging / name).write_bytes(image.file(name.partition(".")[2], board))
-            flashers.run_flasher(route.via, command, staging, progress)
-    else:
-        flashers.run_flasher(route.via, command, folder, progress)
+            flashers.run_flasher(route.via, command, staging, connection.progress, route.no_probe)
     flashed = replace(flashed, written=True)
 
     if not (options.check and board.chip and calls_the_monitor(application_files(folder))):
         return flashed
-    progress("waiting for the board")
+    connection.progress("waiting for the board")
     if not (port := connection.port or _port(route, board, connection.timeout, ask)):
         where = "an adapter on the board's serial pins" if board.needs_adapter else "its port"
         return replace(flashed, notes=(f"To check the board's answer, give {where} with --port.",))
-    greeting = _answer(port, record, route, connection.timeout)
+    try:
+        greeting = _answer(port, record, stamp, connection.timeout)
+    finally:
+        if copy:  # a copy that was cut short is reported late, and explains any other error
+            copy.require_no_complaint()
+    if not stamp and route.via not in _SURE_WAYS:
+        return replace(flashed, notes=(_NO_STAMP,))
     return replace(flashed, port=port, core_hertz=greeting.core_hertz, seconds=greeting.seconds)
 
 
-def _image(folder: Path, record: Record, chosen: Path | None) -> Image:
+def _other_ways(board: Board, route: Route) -> str:
+    others = [way for way in ways_to(board) if way != route.via]
+    return f", or choose another way with --via: {', '.join(others)}" if others else ""
+
+
+def _image(folder: Path, record: Record, chosen: Path | None) -> tuple[Image, str | None]:
+    """Also gives its stamp. Firmware from the user's own link is sealed on the way."""
     board, path = record.board, chosen or folder / flashers.ELF
-    again = "run `utcodegen build` again, or use --via platformio"
+    again = "link the project again" if chosen else "run `utcodegen build` again"
+    if "platformio" in ways_to(board) and not chosen:
+        again += ", or use --via platformio"
     if not chosen and application_digest(application_files(folder)) != record.application:
         raise InputError(f"{folder / 'src'} has changed since the build; {again}")
     try:
@@ -81,14 +104,19 @@ def _image(folder: Path, record: Record, chosen: Path | None) -> Image:
             raise InputError(
                 f"{path} was built for {owner or 'an unknown board'}, not {board.id}; {again}"
             )
-        image = Image.parse(elf, board)
+        sealed, stamp, earlier_stamp = seal_of(elf)
+        image = Image.parse(sealed, board)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; {again}") from error
     except ELFError as error:
         raise InputError(f"{path} is not a whole ELF file; {again}") from error
-    require_flash(len(image.flash), board)
-    require_room("main RAM", image.symbols["ut_stack_top"] - board.ram.start, board.ram, board)
-    return image
+    if earlier_stamp not in (None, stamp):
+        raise InputError(f"{path} was changed or damaged after it was linked; {again}")
+    advice = "it was linked for other memory sizes, so build and link it again"
+    require_room("flash", len(image.flash), board.flash, board, advice)
+    ram_bytes = image.symbols["ut_stack_top"] - board.ram.start
+    require_room("main RAM", ram_bytes, board.ram, board, advice)
+    return image, stamp
 
 
 def _command(route: Route, board: Board, image: Image | None, options: FlashOptions) -> list[str]:
@@ -106,22 +134,6 @@ def _command(route: Route, board: Board, image: Image | None, options: FlashOpti
     return program + arguments(board, probe)
 
 
-def _copy(content: bytes, target: Path, progress: Progress) -> None:
-    try:
-        with target.open("wb") as file:
-            for start in range(0, len(content), _COPY_BYTES):
-                progress(f"copying, {start / len(content):.0%}")
-                file.write(content[start : start + _COPY_BYTES])
-                file.flush()
-            with suppress(OSError):  # the drive leaves as soon as it has the last block
-                os.fsync(file.fileno())
-    except OSError as error:
-        raise ToolError(
-            f"cannot write {target}: {error.strerror}; plug the board in again, and mount its "
-            "drive so that you may write to it"
-        ) from error
-
-
 def _port(route: Route, board: Board, timeout: float, ask: Ask | None) -> str | None:
     """A board with native USB takes a moment to come back, perhaps under another name."""
     if board.needs_adapter or route.via == "gdb":
@@ -135,24 +147,30 @@ def _port(route: Route, board: Board, timeout: float, ask: Ask | None) -> str | 
     return chosen.device if chosen else None
 
 
-def _answer(port: str, record: Record, route: Route, timeout: float) -> Greeting:
+def _answer(port: str, record: Record, stamp: str | None, timeout: float) -> Greeting:
     """A drive programs the chip after the copy, so the old firmware may answer for a while."""
+
+    def is_new(greeting: Greeting) -> bool:
+        return greeting.stamp == stamp and (bool(stamp) or greeting.identity == record.identity)
+
     deadline = time.monotonic() + timeout
-    try:
-        with closing(Link(port, record.board.baud)) as link:
-            while (greeting := greet(link, timeout)).identity != record.identity:
-                if time.monotonic() > deadline:
-                    raise DeviceError(
-                        f"{port} answers with other firmware ({greeting.identity}); "
-                        "check that it is this board's port, and reset the board"
-                    )
+    with closing(Link(port, record.board.baud)) as link:
+        try:
+            while not is_new(greeting := greet(link, timeout)) and time.monotonic() < deadline:
                 time.sleep(_RETRY_SECONDS)
-    except DeviceError as error:
-        refusal = route.drive and route.drive / "FAIL.TXT"
-        if refusal and refusal.is_file():
-            reason = " ".join(refusal.read_text("latin-1").split())
-            raise ToolError(f"the drive refused the firmware: {reason!a}; try --via") from error
-        raise DeviceError(f"the firmware was written, but {error}") from error
+        except DeviceError as error:
+            raise DeviceError(f"the firmware was sent, but {error}") from error
+    if not is_new(greeting):
+        name, board_id, _ = greeting.identity.split()
+        raise DeviceError(
+            f"{port} answers with other firmware (another build of {name} for {board_id}), so the "
+            "board has not taken the new one; check that it is this board's port, and flash again"
+        )
+    if not greeting.is_intact:
+        raise MismatchError(
+            f"the firmware runs on {port}, but its self-test FAILED: the model's code or constants "
+            "are not as they were generated; undo any edits under lib/, and flash again"
+        )
     if not greeting.passed:
         raise MismatchError(
             f"the firmware runs on {port}, but its self-test FAILED; "

@@ -25,6 +25,7 @@ class FlashOptions:
     connection: Connection = field(default_factory=Connection)
     check: bool = True
     dry_run: bool = False
+    force: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Route:
     drive: Path | None = None
     port: usb.Port | None = None  # of the probe, or of the board itself
     notes: tuple[str, ...] = ()
+    no_probe: str = flashers.NO_PROBE  # the advice, should the tool find none
 
 
 def ways_to(board: Board) -> list[str]:
@@ -68,10 +70,17 @@ def find_route(board: Board, options: FlashOptions, ask: Ask | None) -> Route:
     port = choose(ports, "board", "--port" if board.framework else "--probe", ask)
     tools = [way for way in ways_to(board) if way not in ("drive", "gdb")]
     if not tools:
-        raise ToolError(f"{board.id} is flashed through a GDB server; give it with --gdb HOST:PORT")
-    tool = via or next(filter(flashers.program, tools), tools[0])
+        way = "its drive, named with --drive PATH, or " if board.upload.drive else ""
+        raise ToolError(
+            f"{board.id} is flashed through {way}a GDB server, named with --gdb HOST:PORT"
+        )
+    vendors = [port.vendor] if port else board.upload.usb_vendors
+    pyocd_is_blind = usb.SEGGER in vendors and not flashers.pyocd_reaches_j_links()
+    usable = (t for t in tools if flashers.program(t) and not (t == "pyocd" and pyocd_is_blind))
+    tool = via or next(usable, tools[0])
     if port or via or options.probe or board.framework:
-        return Route(tool, port=port)
+        advice = _probe_advice(board, port, options.probe, tool == "pyocd" and pyocd_is_blind)
+        return Route(tool, port=port, no_probe=advice)
     if options.dry_run:
         return Route(tool, notes=("No probe or drive of this board was found.",))
     raise DeviceError(
@@ -106,7 +115,18 @@ def _own(found: Sequence[_Marked], board: Board) -> list[_Marked]:
     return own
 
 
+def _probe_advice(board: Board, port: usb.Port | None, asked: str | None, is_blind: bool) -> str:
+    if is_blind:
+        return flashers.J_LINK_ADVICE + (", or use --via openocd" if board.upload.openocd else "")
+    if port:  # so the cable is good
+        return f"{port} is plugged in, so close any debugger that uses it, and check its driver"
+    advice = (
+        "wire one to the board's SWD pins" if board.upload.drive == "uf2" else flashers.NO_PROBE
+    )
+    return advice + (", and check --probe against `utcodegen doctor`" if asked else "")
+
+
 def _drive_advice(board: Board) -> str:
     if board.upload.drive == "uf2":
         return "plug it in with BOOTSEL held, and mount its drive or name that with --drive"
-    return flashers.NO_PROBE + ", and mount its drive" * bool(board.upload.drive)
+    return flashers.NO_PROBE + (", and mount its drive" if board.upload.drive else "")

@@ -8,10 +8,19 @@ from utcodegen.emit.project import Project, render
 from utcodegen.errors import InputError
 from utcodegen.ir import Array
 from utcodegen.targets import Bank, Board
+from utcodegen.targets.device_memory import faults_if_unaligned, mpu_blocks
 
 MAIN, INI = "src/main.cpp", "platformio.ini"
 
-_MONITOR = ("board.h", "monitor.h", "monitor.cpp", "frames.hpp", "sample.hpp")
+_MONITOR = (
+    "board.h",
+    "monitor.h",
+    "monitor.cpp",
+    "crc.hpp",
+    "frames.hpp",
+    "integrity.hpp",
+    "sample.hpp",
+)
 _OBJECT_OVERHEAD = 16  # bytes of a model object beside its arena and state
 
 
@@ -43,10 +52,16 @@ def support_files(project: Project, board: Board, golden: Golden | None) -> dict
     if board.is_bare_core:
         return {}
     sources, files = [], {}
-    if not board.framework:
+    if board.framework:
+        _require_normal_memory(project, board)
+    else:
         sources.append(BOARDS / "bare" / "startup.c")
         files["board/link.ld"] = linker_script(project, board, exact=True)
         files["board/flags.py"] = render("board/flags.py", project.context)
+        if blocks := mpu_blocks(board):
+            files["board/memory.c"] = render(
+                "board/memory.c", {**project.context, "blocks": blocks}
+            )
     if board.chip:
         shared = _MONITOR if board.framework else (*_MONITOR, "core.c")
         sources += [*(BOARDS / "firmware" / name for name in shared), *board.chip.sources]
@@ -61,6 +76,20 @@ def support_files(project: Project, board: Board, golden: Golden | None) -> dict
             raise InputError(f"{source} is missing, or its name is taken; check the board's family")
         files[f"board/{source.name}"] = source.read_text("utf-8-sig", errors="replace")
     return files
+
+
+def _require_normal_memory(project: Project, board: Board) -> None:
+    """A framework owns the MPU, so the firmware cannot mend what it can on bare metal."""
+    placing = project.context["placing"]
+    for bank in board.banks:
+        is_used = bank.section in (placing.arena_section, *placing.bank_sections)
+        if is_used and "unaligned" not in board.facts and faults_if_unaligned(bank, board):
+            raise InputError(
+                f"the model would use {bank.section} at {bank.start:#x}, which is Device memory, "
+                "where its unaligned accesses fault.\nSet unaligned = false in the board's file "
+                f"for slower kernels that work there. If {board.framework} or your code makes it "
+                "normal memory through the MPU, set unaligned = true."
+            )
 
 
 def linker_script(project: Project, board: Board, exact: bool) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -108,6 +109,13 @@ class PartText:
     layers: list[LayerText]
 
 
+def _compiled_bytes(data: Array) -> bytes:
+    """What the compiler makes of the array's literals, which spell every NaN alike."""
+    if data.dtype.kind == "f":
+        data = np.where(np.isnan(data), np.nan, data).astype(np.float32)
+    return data.tobytes()
+
+
 class Network:
     """Equal Specs and equal arrays are written once, so layers share their code and data."""
 
@@ -122,6 +130,7 @@ class Network:
         self._views: dict[View, ViewText] = {}
         self._families: dict[Isa, Family] = {}
         self._uses: Counter[str] = Counter()
+        self.arrays_crc = 0  # of the arrays in their order, for the board's self-test
 
         self._rings = {
             buffer: rows for stage in plan.stages for buffer, rows in stage.rings.items()
@@ -247,6 +256,7 @@ class Network:
             self._arrays[key] = ArrayText(
                 name, element, data.size, max(data.itemsize, 4), array_body(data)
             )
+            self.arrays_crc = zlib.crc32(_compiled_bytes(data), self.arrays_crc)
         return self._arrays[key].name
 
     def _view(self, view: View) -> str:

@@ -15,6 +15,9 @@ from utcodegen.runners.link import Link
 _HELLO, _RUN, _TRACE, _PROFILE, _MORE = b"h", b"r", b"t", b"p", b"m"
 _GREETING, _WANTED, _DATA, _DONE = b"G", b"W", b"D", b"F"
 _VERDICT = struct.Struct("<5I")
+# After the identity: the upper half of the ticks, whether the CRCs hold, and the stamp.
+_SEQUEL = struct.Struct("<2I8s")
+_NO_SEQUEL = _SEQUEL.pack(0, True, b"")  # for the firmware of 0.1.0
 _ATTEMPTS = 3
 
 
@@ -27,7 +30,9 @@ class Greeting:
     tick_hertz: int  # 0 if it has no timer
     core_hertz: int
     reports_layers: bool
-    identity: str  # the model's name, the board and a digest of the code
+    identity: str  # the model's name, the board and a digest of the library
+    is_intact: bool  # as far as the CRCs of its code and constants tell
+    stamp: str | None  # a digest of the whole image, if that was sealed
 
     @property
     def seconds(self) -> float | None:
@@ -37,10 +42,21 @@ class Greeting:
 def greet(link: Link, timeout: float) -> Greeting:
     for _ in range(_ATTEMPTS):  # the first answer may belong to an earlier connection
         kind, payload = link.ask(_HELLO, b"", timeout)
-        identity = payload[_VERDICT.size :].decode("ascii", "replace")
+        text, _, sequel = payload[_VERDICT.size :].partition(b"\0")
+        identity = text.decode("ascii", "replace")
         if kind == _GREETING and re.fullmatch(r"\w+ [\w-]+ \w+", identity):
             passed, ticks, tick_hertz, core_hertz, layers = _VERDICT.unpack_from(payload)
-            return Greeting(bool(passed), ticks, tick_hertz, core_hertz, bool(layers), identity)
+            wraps, intact, stamp = _SEQUEL.unpack_from(sequel + _NO_SEQUEL[len(sequel) :])
+            return Greeting(
+                bool(passed),
+                wraps << 32 | ticks,
+                tick_hertz,
+                core_hertz,
+                bool(layers),
+                identity,
+                bool(intact),
+                stamp.hex() if any(stamp) else None,
+            )
     raise DeviceError(f"the firmware on {link.port} is of another release; build and flash again")
 
 
@@ -63,7 +79,7 @@ class DeviceRunner:
                 f"the firmware on {self.link.port} cannot time layers: "
                 "it needs a timer, and to be built with -DUT_TRACE and -DUT_PROFILE"
             )
-        layout, results = struct.Struct(f"<{2 + calls}I"), self._profile(inputs)
+        layout, results = struct.Struct(f"<{2 + calls}Q"), self._profile(inputs)
         if len(results) < layout.size:
             raise self._out_of_step()
         _, empty, *laps = layout.unpack_from(results)

@@ -11,11 +11,14 @@ import serial
 
 from utcodegen.errors import DeviceError, InputError
 from utcodegen.text import printable
+from utcodegen.toolchains import usb
 
 _DELIMITER, _ESCAPE = b"\xc0", b"\xdb"
 _ESCAPED_DELIMITER, _ESCAPED_ESCAPE = b"\xdb\xdc", b"\xdb\xdd"
 _REPEAT_SECONDS = 0.25
 _POLL_SECONDS = 0.001
+# The J-Link of Nordic's kits garbles a USB packet of over 64 bytes while its drive is on.
+_PIECE_BYTES = 63
 _KEPT_BYTES = 4096  # of noise; no frame is nearly as long
 _FAULT = re.compile(rb"FAULT: (exception \d+ at pc (0x[0-9a-f]+)[ -~]*)\r\n")
 
@@ -40,6 +43,10 @@ class Link:
         self._serial: serial.Serial | None = None
         self._number = random.randrange(256)  # so that an earlier run's answers are not taken
         self._unread = b""
+        # Any port may lead to a J-Link, unless its USB vendor says otherwise.
+        self._takes_long_writes = any(
+            found.device == port and found.vendor != usb.SEGGER for found in usb.ports()
+        )
 
     def open(self) -> None:
         try:
@@ -64,7 +71,7 @@ class Link:
                 connection = self._connection()
                 if now >= repeat_at:
                     repeat_at = now + pause + (now - start) / 4
-                    connection.write(request)
+                    self._send(connection, request)
                 arrived, failure = connection.read(_KEPT_BYTES), None
             except OSError as error:  # a board with native USB leaves the bus when it resets
                 self.close()
@@ -78,6 +85,14 @@ class Link:
             if answer := self._answer_in(arrived, kind):
                 return answer[:1], answer[2:]
         raise self._cannot_open(failure) if failure else self._silence(heard, seconds)
+
+    def _send(self, connection: serial.Serial, request: bytes) -> None:
+        """Pieces are apart by their time on the wire, so that no driver joins them again."""
+        step = len(request) if self._takes_long_writes else _PIECE_BYTES
+        for start in range(0, len(request), step):
+            if start:
+                time.sleep(step * 10 / self._baud)
+            connection.write(request[start : start + step])
 
     def _connection(self) -> serial.Serial:
         if not self._serial:

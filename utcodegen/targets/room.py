@@ -10,6 +10,7 @@ from utcodegen.targets.board import Board, Region
 _FRAMEWORK_CODE_BYTES = 24 * 2**10
 # For planning, before there is a link to measure. Real models have 500 to 1,400 bytes a kernel.
 _BYTES_PER_KERNEL = 1536
+_USE_LESS = "set a lower --ram-budget, or move less there"
 
 
 def beside_code(board: Board, code_bytes: int) -> Board:
@@ -26,17 +27,11 @@ def likely_code_bytes(distinct_kernels: int) -> int:
     return distinct_kernels * _BYTES_PER_KERNEL
 
 
-def require_room(name: str, needed: int, region: Region, board: Board) -> None:
+def require_room(
+    name: str, needed: int, region: Region, board: Board, advice: str = _USE_LESS
+) -> None:
     if needed > region.size:
         raise DoesNotFitError(
             f"the firmware needs {needed:,} bytes of {name}, and {board.id} has {region.size:,}; "
-            "set a lower --ram-budget, or move less there"
-        )
-
-
-def require_flash(needed: int, board: Board) -> None:
-    if needed > board.flash.size:
-        raise DoesNotFitError(
-            f"the model needs at least {needed:,} bytes of flash, and {board.id} has "
-            f"{board.flash.size:,}; try `--optimize size`, or a smaller model"
+            f"{advice}"
         )

@@ -1,10 +1,12 @@
 """The tools that write firmware to a board."""
 
+import importlib
 import importlib.util
+import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from utcodegen.errors import InputError, ToolError
@@ -12,29 +14,43 @@ from utcodegen.targets import Board
 from utcodegen.text import escaped, printable
 from utcodegen.toolchains.image import Image
 from utcodegen.toolchains.process import find_program, started
+from utcodegen.toolchains.seal import ANNOUNCEMENT
 
 ADVICE = {
     "pyocd": "run `pip install pyocd`",
-    "openocd": "install OpenOCD",
+    "openocd": "install OpenOCD 0.12 or later",
     "gdb": "install gdb-multiarch or arm-none-eabi-gdb",
     "platformio": "run `pip install platformio`",
 }
 # The commands name the firmware so, and run in its folder: no path is then parsed by Tcl or GDB.
 ELF, HEX = "firmware.elf", "firmware.hex"
+SEAL_SCRIPT = "board/seal.py"
 NO_PROBE = "connect the board's debug USB socket, with a cable that carries data"
+J_LINK_ADVICE = "install SEGGER's J-Link software, whose library pyOCD needs for a J-Link"
 
 _PROGRAMS = {"gdb": ("arm-none-eabi-gdb", "gdb-multiarch")}
 _LINES_SHOWN = 8
+_NO_PROBE_SAID = (
+    r"open failed|No (connected|target|J-Link|device)|unable to find a matching|No debug probe"
+)
 _CAUSES = {
     r"LIBUSB_ERROR_ACCESS|[Aa]ccess denied|[Pp]ermission denied": (
         "You may not open the probe. On Linux, install the udev rules of OpenOCD, pyOCD or "
         "PlatformIO, and plug it in again."
     ),
-    r"open failed|No (connected|target|J-Link|device)|unable to find a matching|No debug probe": (
-        f"No probe was found; {NO_PROBE}."
+    r"AP lock engaged|APPROTECT enabled": (
+        "The chip's debug port is locked (APPROTECT). `--via pyocd` or `nrfjprog --recover` "
+        "erases the whole chip and unlocks it."
     ),
     r"Connection (refused|timed out)": "Nothing listens there; start the GDB server first.",
     r"HTTPClientError|InternetConnectionError": "PlatformIO needs the network for its packages.",
+    r"install Git client|`git` client is not installed": (
+        "PlatformIO fetches this board's platform with Git; install that."
+    ),
+    r"Filename too long": (
+        "Turn on long paths in Windows, and run `git config --global core.longpaths true`."
+    ),
+    r"\*\*\* \[.*\.(o|elf)\] Error": "The firmware does not build; `pio run` shows every error.",
 }
 
 
@@ -43,6 +59,13 @@ def program(tool: str) -> list[str] | None:
         return [sys.executable, "-P", "-m", tool]  # -P: no file in the project can stand in
     path = next(filter(None, map(find_program, _PROGRAMS.get(tool, (tool,)))), None)
     return [path] if path else None
+
+
+def pyocd_reaches_j_links() -> bool:
+    """Without SEGGER's library, pyOCD silently finds none. A pyOCD from elsewhere is trusted."""
+    if not importlib.util.find_spec("pylink"):
+        return True
+    return importlib.import_module("pylink").Library().dll() is not None
 
 
 def pyocd_arguments(board: Board, probe: str | None) -> list[str]:
@@ -61,9 +84,17 @@ def openocd_arguments(board: Board, probe: str | None) -> list[str]:
 
 
 def gdb_arguments(image: Image, server: str) -> list[str]:
-    """Servers differ in their monitor commands, so the registers are also set as a reset would."""
     if not re.fullmatch(r"[\w.\[\]:-]*:\d{1,5}", server, re.ASCII):
         raise InputError(f'"{printable(server)}" is not a GDB server; write it like localhost:3333')
+    # Servers differ in their monitor commands, so the registers are also set as a reset would.
+    registers = [
+        "set $xpsr = 0x1000000",
+        f"set $sp = {image.symbols['ut_stack_top']:#x}",
+        f"set $pc = {image.symbols['ut_reset'] & ~1:#x}",
+    ]
+    # But a boot block before the vectors, as on the RP2040, sets up the flash. Only the chip's
+    # ROM can run that block, so such a chip starts from its own reset.
+    has_boot_block = image.word(image.start) != image.symbols["ut_stack_top"]
     commands = [
         "set tcp connect-timeout 3",
         f"target extended-remote {server}",
@@ -71,9 +102,7 @@ def gdb_arguments(image: Image, server: str) -> list[str]:
         "load",
         "compare-sections",
         "monitor reset halt",
-        "set $xpsr = 0x1000000",
-        f"set $sp = {image.symbols['ut_stack_top']:#x}",
-        f"set $pc = {image.symbols['ut_reset'] & ~1:#x}",
+        *([] if has_boot_block else registers),
         "monitor resume",  # OpenOCD
         "monitor start",  # Renode
         "detach",
@@ -89,10 +118,29 @@ def _each(flag: str, values: list[str]) -> list[str]:
     return [word for value in values for word in (flag, value)]
 
 
-def run_flasher(tool: str, command: list[str], folder: Path, show: Callable[[str], None]) -> None:
-    """Shows each line of the tool's as it comes."""
+def run_platformio(command: list[str], folder: Path, show: Callable[[str], None]) -> str | None:
+    """Gives the stamp of the firmware that it has uploaded, if that has one."""
+    variables, ini = dict(os.environ), folder / "platformio.ini"
+    is_named = ini.is_file() and SEAL_SCRIPT.encode() in ini.read_bytes()
+    if (folder / SEAL_SCRIPT).is_file() and not is_named:  # the user may keep an INI of their own
+        scripts = variables.get("PLATFORMIO_EXTRA_SCRIPTS", "")
+        variables["PLATFORMIO_EXTRA_SCRIPTS"] = f"{scripts}\npost:{SEAL_SCRIPT}"
+    output = run_flasher("platformio", command, folder, show, NO_PROBE, variables)
+    stamps = re.findall(rf"{ANNOUNCEMENT}([0-9a-f]+)$", output, re.MULTILINE)
+    return stamps[-1] if stamps else None
+
+
+def run_flasher(
+    tool: str,
+    command: list[str],
+    folder: Path,
+    show: Callable[[str], None],
+    no_probe: str,
+    variables: Mapping[str, str] | None = None,
+) -> str:
+    """Shows each line of the tool's as it comes. `no_probe` is the advice should it find none."""
     lines = []
-    with started(command, "flashing", folder, errors_to=subprocess.STDOUT) as process:
+    with started(command, "flashing", folder, variables, errors_to=subprocess.STDOUT) as process:
         for line in map(escaped, filter(None, map(str.strip, process.stdout or ()))):
             show(line)
             lines.append(line)
@@ -101,9 +149,11 @@ def run_flasher(tool: str, command: list[str], folder: Path, show: Callable[[str
     # GDB's status is that of its last command alone.
     is_unproved = tool == "gdb" and ("MIS-MATCHED" in output or ": matched" not in output)
     if process.returncode or is_unproved:
-        causes = (advice for pattern, advice in _CAUSES.items() if re.search(pattern, output))
+        known = _CAUSES | {_NO_PROBE_SAID: f"No probe was found; {no_probe}."}
+        causes = (advice for pattern, advice in known.items() if re.search(pattern, output))
         shown = lines[:_LINES_SHOWN] if tool == "gdb" else lines[-_LINES_SHOWN:]
         raise ToolError(
             "\n  ".join([f"{tool} did not flash the board:", *(line[:200] for line in shown)])
-            + f"\n{next(causes, 'Check the board and its power, or try another way with --via.')}"
+            + f"\n{next(causes, 'If those lines name no cause, check the board and its power.')}"
         )
+    return output

@@ -17,6 +17,7 @@ from utcodegen.assets import BOARDS
 from utcodegen.targets import Board
 from utcodegen.toolchains import uf2
 from utcodegen.toolchains.compilers import Compiler
+from utcodegen.toolchains.seal import Seal
 from utcodegen.toolchains.workspace import Workspace
 
 _MARK = "ut_built_for_"
@@ -133,6 +134,14 @@ class Image:
         records.frombytes(self.flash, offset=self.start)
         records.write_hex_file(text)
         return text.getvalue().encode()
+
+
+@_as_elf_errors()
+def seal_of(elf: bytes) -> tuple[bytes, str | None, str | None]:
+    """The file as it should be sealed, its stamp then, and the stamp that it has now."""
+    seal = Seal(elf)
+    sealed = seal.applied()
+    return sealed, Seal(sealed).stamp, seal.stamp
 
 
 @_as_elf_errors()

@@ -2,6 +2,7 @@
 
 import struct
 
+_BLOCK_BYTES, _HEADER_BYTES = 512, 32
 _PAYLOAD, _DATA_BYTES = 256, 476
 _MAGIC, _END_MAGIC = (0x0A324655, 0x9E5D5157), 0x0AB16F30
 _HAS_FAMILY = 0x2000
@@ -24,3 +25,9 @@ def encode(content: bytes, start: int, family: int) -> bytes:
         )
         for number, offset in enumerate(offsets)
     )
+
+
+def decode(file: bytes) -> bytes:
+    """The content that `encode` was given, with the last block's padding."""
+    starts = range(_HEADER_BYTES, len(file), _BLOCK_BYTES)
+    return b"".join(file[start : start + _PAYLOAD] for start in starts)

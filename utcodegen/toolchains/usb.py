@@ -12,7 +12,11 @@ from serial.tools import list_ports
 
 from utcodegen.text import printable
 
-_DAPLINK, _SEGGER = 0x0D28, 0x1366
+SEGGER = 0x1366
+
+_DAPLINK = 0x0D28
+# The Debug Probe and the Picoprobe before it, which have the vendor of the Pico itself.
+_RASPBERRY_PI_PROBES = {(0x2E8A, 0x000C), (0x2E8A, 0x0004)}
 _MOUNTS = ("media/*", "media/*/*", "run/media/*/*", "Volumes/*", "mnt/*")
 # The files by which a drive says what it programs, and where each says it.
 _MARKS = {
@@ -29,7 +33,12 @@ class Port:
     device: str
     description: str
     vendor: int
+    product: int | None
     serial_number: str | None
+
+    @property
+    def is_separate_probe(self) -> bool:
+        return (self.vendor, self.product) in _RASPBERRY_PI_PROBES
 
     @property
     def code(self) -> str | None:
@@ -56,9 +65,9 @@ def ports(vendors: Collection[int] | None = None) -> list[Port]:
     for found in sorted(list_ports.comports()):
         if found.vid is not None and (vendors is None or found.vid in vendors):
             number = found.serial_number
-            if number and found.vid == _SEGGER:  # whose tools leave out the padding
+            if number and found.vid == SEGGER:  # whose tools leave out the padding
                 number = number.lstrip("0")
-            port = Port(found.device, found.description, found.vid, number)
+            port = Port(found.device, found.description, found.vid, found.pid, number)
             devices.setdefault(number or found.device, port)
     return list(devices.values())
 

@@ -27,6 +27,7 @@ unsigned long micros() { return *reinterpret_cast<volatile uint32_t*>(0x40028018
 unsigned long millis() { return micros() / 1000; }
 
 extern "C" void start() {
+  *reinterpret_cast<volatile uint32_t*>(0xE000ED88) = 0xF << 20;  // the FPU, if there is one
   setup();
   for (;;) loop();
 }

@@ -1,6 +1,7 @@
 """`utcodegen doctor`: which outside tools are there, and how to get the rest."""
 
 import importlib.metadata
+import os
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -53,6 +54,13 @@ def _flasher(tool: str) -> str | None:
     return command_text(command) if command else None
 
 
+def _j_link_library() -> list[Finding]:
+    if not (usb.ports([usb.SEGGER]) and flashers.program("pyocd")):
+        return []
+    found = "found by pyOCD" if flashers.pyocd_reaches_j_links() else None
+    return [Finding("J-Link library", False, found, "flash with pyOCD", flashers.J_LINK_ADVICE)]
+
+
 def _listed(found: Sequence[object]) -> str | None:
     return ", ".join(map(str, found)) or None
 
@@ -65,7 +73,8 @@ def _examine() -> list[Finding]:
             True,
             _compiler(compilers.system_for_host() or compilers.zig_for_host()),
             "check the generated code",
-            compilers.HOST_ADVICE,
+            # No compiler that the user installs would be tried before the one that CXX names.
+            "correct or unset CXX" if os.environ.get("CXX") else compilers.HOST_ADVICE,
         ),
         Finding(
             "Arm compiler",
@@ -92,8 +101,11 @@ def _examine() -> list[Finding]:
             Finding(role, False, _flasher(role.lower()), purpose, flashers.ADVICE[role.lower()])
             for role, purpose in _FLASHERS.items()
         ),
+        *_j_link_library(),
         Finding("ports", False, _listed(usb.ports()), "talk to a board", "plug it in"),
-        Finding("drives", False, _listed(usb.drives()), "flash by copying", "mount the board's"),
+        Finding(
+            "drives", False, _listed(usb.drives()), "flash by copying", "mount the board's drive"
+        ),
     ]
 
 

@@ -34,6 +34,7 @@ def main(arguments: Namespace) -> int:
             connection=device,
             check=not arguments.no_verify,
             dry_run=arguments.dry_run,
+            force=arguments.force,
         )
         flashed = flashing.flash(folder, options, asker and ask_on_a_clear_line)
     show(arguments, flashed, flashed_text(flashed))
