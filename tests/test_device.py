@@ -209,3 +209,17 @@ def test_silence_and_bad_ports_are_explained(classifier, tmp_path, cli):
             status, _, errors = cli("verify", classifier, *words)
             assert (status, message in errors) == (expected, True)
     assert "add --on device" in cli("verify", classifier, "--port", "COM3")[2]
+
+
+def test_firmware_whose_application_forced_a_smaller_plan_is_recognized(tmp_path):
+    model, out = needs.shared() / "cases/real/resnet8/model.tflite", tmp_path / "out"
+    options = {"board": BOARD.id, "ram_budget": 40 * 1024}
+    roomy = utcodegen.compile(model, out, sources_only=True, **options)
+    main = out / "src/main.cpp"
+    ballast = "volatile char ballast[9000];\nint main() {\n  ballast[ut_get() & 1] = 1;"
+    main.write_text(main.read_text().replace("int main() {", ballast))
+    assert utcodegen.compile(model, out, verify=False, **options).arena_bytes < roomy.arena_bytes
+    golden = np.load(model.with_name("golden.npz"))
+    with chips.running(BOARD, out) as port:
+        (scores,) = utcodegen.run(model, [golden["in0"][:1]], **on(port), **options)
+    np.testing.assert_array_equal(scores, golden["out0"][:1])

@@ -12,14 +12,16 @@ from utcodegen.lowering import lower
 from utcodegen.lowering.stream import stream_input
 from utcodegen.options import Settings
 from utcodegen.planning import Planner, pause_evenly, pause_for_rows, reordered, with_parts_planned
-from utcodegen.program import Plan, Program
+from utcodegen.program import Plan
 from utcodegen.targets import Board, known_boards
-from utcodegen.targets.room import beside_code, likely_code_bytes
+from utcodegen.targets.room import beside_code
 
 _STACK_ALLOWANCE = 512  # until there is a linked image to measure
 _MONITOR_ALLOWANCE = 640  # its frames and its stack
 _LARGEST_FRAMEWORK_SHARE = 96 * 2**10
 _HOPELESS = 2  # times the room, which is more than any packing saves
+_CODE_MARGIN = 1.4  # linked code, with the hooks, has been up to 1.25 times its estimate
+_ENDLESS = 2**32
 _GRAIN = 8  # of the size of a bank, so that every element is aligned
 
 # Each board and each choice of banks asks again, so planners last as long as their graph does.
@@ -79,9 +81,8 @@ class Fitting:
     def ram_limit(self) -> int:
         """Where a framework runs code from the main RAM, this leaves room for the model's."""
         board = self.board
-        if board.code_block_bytes:
-            kernels = _kernels_in(next(self._planners()).program)
-            board = beside_code(board, likely_code_bytes(len(kernels)))
+        if board.code_block_bytes and (plan := next(self._planners()).fastest((_ENDLESS,))):
+            board = beside_code(board, round(code_bytes(plan) * _CODE_MARGIN))
         return ram_limit(board, self.settings)
 
     @property
@@ -162,6 +163,11 @@ def ram_limit(board: Board, settings: Settings) -> int:
     return room - min(room // 4, _LARGEST_FRAMEWORK_SHARE) if board.framework else room
 
 
+def code_bytes(plan: Plan) -> int:
+    """An estimate. Layers with the same kernel share its code."""
+    return sum({call.kernel: call.code_bytes for call in plan.program.calls}.values())
+
+
 def constant_bytes(plan: Plan) -> int:
     calls = plan.program.calls
     operands = (read.view.buffer.data for call in calls for read in call.reads)
@@ -172,11 +178,6 @@ def _stored_bytes(arrays: Iterable[Array | None]) -> int:
     """Equal arrays are stored once, as are the weights that the steps of an unrolled loop share."""
     distinct = {id(array): array for array in arrays if array is not None}.values()
     return sum({(a.dtype, hash(a.tobytes())): a.nbytes for a in distinct}.values())
-
-
-def _kernels_in(program: Program) -> set[object]:
-    inner = (_kernels_in(part) for call in program.calls for part in call.parts)
-    return set[object](call.kernel for call in program.calls).union(*inner)
 
 
 def _with_least_main_ram(planner: Planner, banks: Banks) -> Plan:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from utcodegen.compiler import Compiled, compile_model
+from utcodegen.compiler import Compiled, RamOverrunError, build_to_fit, compile_model
 from utcodegen.device.finding import choose, ports_of
 from utcodegen.emit import Name
-from utcodegen.errors import DeviceError
+from utcodegen.errors import DeviceError, DoesNotFitError
 from utcodegen.model import Model
 from utcodegen.options import Connection, Settings
-from utcodegen.runners.device import DeviceRunner, greet
+from utcodegen.runners.device import DeviceRunner, Greeting, greet
 from utcodegen.runners.link import Link
 from utcodegen.targets import find_board, known_boards
 
@@ -38,11 +38,30 @@ def device_runner(
                 f"the firmware on {port} was built for {board_id}, not {board.id}; "
                 "give that board with --board, or another port"
             )
-        compiled = compile_model(model, settings, Name(name))
-        if compiled.project.identity != greeting.identity:
+        compiled = _compiled_as(greeting, model, settings, Name(name))
+        if not compiled or compiled.project.identity != greeting.identity:
             raise DeviceError(
                 f'the firmware on {port} holds "{name}", built from another model, with other '
                 "options or by another release.\nGive the options that its build had, or build "
                 "and flash this model."
             )
         yield compiled, DeviceRunner(link, greeting, connection.timeout, connection.progress)
+
+
+def _compiled_as(
+    greeting: Greeting, model: Model, settings: Settings, name: Name
+) -> Compiled | None:
+    """A build plans again if its application leaves too little RAM, and so this does too."""
+
+    def within_the_arena(compiled: Compiled) -> Compiled:
+        if compiled.plan.arena_bytes > greeting.arena_bytes:
+            raise RamOverrunError(compiled.plan.arena_bytes, greeting.arena_bytes)
+        return compiled
+
+    usual = compile_model(model, settings, name)
+    if usual.project.identity == greeting.identity:
+        return usual
+    try:
+        return build_to_fit(model, settings, name, within_the_arena)
+    except DoesNotFitError:
+        return None

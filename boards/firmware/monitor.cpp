@@ -163,7 +163,7 @@ void append_word(uint32_t word) { append(&word, sizeof word); }
 // Every release begins its greeting alike, up to the end of the identity.
 void greet() {
   const Verdict verdict = test();
-  static_assert(7 * 4 + sizeof identity + sizeof ut_seal.stamp <= decltype(answer)::limit,
+  static_assert(8 * 4 + sizeof identity + sizeof ut_seal.stamp <= decltype(answer)::limit,
                 "name too long");
   append_word(verdict.passed);
   append_word(static_cast<uint32_t>(verdict.ticks));
@@ -173,6 +173,7 @@ void greet() {
   append(identity, sizeof identity);
   append_word(static_cast<uint32_t>(verdict.ticks >> 32));
   append_word(verdict.is_intact);
+  append_word(arena_bytes);
   append(seal().stamp, sizeof ut_seal.stamp);
   send(greeting);
 }

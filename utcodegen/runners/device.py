@@ -15,9 +15,9 @@ from utcodegen.runners.link import Link
 _HELLO, _RUN, _TRACE, _PROFILE, _MORE = b"h", b"r", b"t", b"p", b"m"
 _GREETING, _WANTED, _DATA, _DONE = b"G", b"W", b"D", b"F"
 _VERDICT = struct.Struct("<5I")
-# After the identity: the upper half of the ticks, whether the CRCs hold, and the stamp.
-_SEQUEL = struct.Struct("<2I8s")
-_NO_SEQUEL = _SEQUEL.pack(0, True, b"")  # for the firmware of 0.1.0
+# After the identity: the upper half of the ticks, whether the CRCs hold, the arena and the stamp.
+_SEQUEL = struct.Struct("<3I8s")
+_NO_SEQUEL = _SEQUEL.pack(0, True, 0, b"")  # for the firmware of 0.1.0
 _ATTEMPTS = 3
 
 
@@ -32,6 +32,7 @@ class Greeting:
     reports_layers: bool
     identity: str  # the model's name, the board and a digest of the library
     is_intact: bool  # as far as the CRCs of its code and constants tell
+    arena_bytes: int
     stamp: str | None  # a digest of the whole image, if that was sealed
 
     @property
@@ -46,7 +47,7 @@ def greet(link: Link, timeout: float) -> Greeting:
         identity = text.decode("ascii", "replace")
         if kind == _GREETING and re.fullmatch(r"\w+ [\w-]+ \w+", identity):
             passed, ticks, tick_hertz, core_hertz, layers = _VERDICT.unpack_from(payload)
-            wraps, intact, stamp = _SEQUEL.unpack_from(sequel + _NO_SEQUEL[len(sequel) :])
+            wraps, intact, arena, stamp = _SEQUEL.unpack_from(sequel + _NO_SEQUEL[len(sequel) :])
             return Greeting(
                 bool(passed),
                 wraps << 32 | ticks,
@@ -55,6 +56,7 @@ def greet(link: Link, timeout: float) -> Greeting:
                 bool(layers),
                 identity,
                 bool(intact),
+                arena,
                 stamp.hex() if any(stamp) else None,
             )
     raise DeviceError(f"the firmware on {link.port} is of another release; build and flash again")

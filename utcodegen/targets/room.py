@@ -8,8 +8,6 @@ from utcodegen.targets.board import Board, Region
 # Where code runs from RAM, the share that is left to the framework includes one block for code, of
 # which the framework and the monitor fill this much.
 _FRAMEWORK_CODE_BYTES = 24 * 2**10
-# For planning, before there is a link to measure. Real models have 500 to 1,400 bytes a kernel.
-_BYTES_PER_KERNEL = 1536
 _USE_LESS = "set a lower --ram-budget, or move less there"
 
 
@@ -21,10 +19,6 @@ def beside_code(board: Board, code_bytes: int) -> Board:
     return replace(
         board, ram=replace(board.ram, size=max(board.ram.size - further_blocks * block, 0))
     )
-
-
-def likely_code_bytes(distinct_kernels: int) -> int:
-    return distinct_kernels * _BYTES_PER_KERNEL
 
 
 def require_room(
