@@ -108,3 +108,17 @@ def test_a_step_that_is_coarser_than_the_outputs_takes_wider_weights(output_scal
     ours, theirs = utcodegen.run(path, inputs)[0], onnx_runtime(path, inputs)[0]
     assert np.abs(ours - theirs).sum() <= 1
     assert [node.inputs[0].type.dtype for node in weighted_nodes(path)] == [dtype]
+
+
+def test_weights_with_a_zero_point_gain_where_their_channel_has_room(tmp_path):
+    """One scale serves the layer, and one channel's large weights make its step coarse."""
+    net = Builder()
+    codes = net.rng.integers(96, 105, (CHANNELS, 1, 3, 3)).astype(np.uint8)
+    codes[0, 0, 0, :2] = 0, 255
+    x = net.through_codes(net.input(1, CHANNELS, 6, 6), 0.1)
+    weights = net.DequantizeLinear(codes, 0.13, np.uint8(100))
+    y = net.Conv(x, weights, net.weights(CHANNELS), group=CHANNELS)
+    net.output(net.through_codes(y, 0.031, -128))
+    path = net.save(tmp_path / "m.onnx")
+    assert share_that_differs(net, path) < 0.002
+    assert [node.inputs[1].type.element_name for node in weighted_nodes(path)] == ["int8"]

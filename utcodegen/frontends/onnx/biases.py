@@ -99,7 +99,11 @@ def _refined(
     filters = op.filters(weights.data) - weights.type.zero_point
     ratios = op.ratio(x, weights.type, out)
     wanted = steps + op.bias_surplus / ratios
-    gains = _best_gains(filters, wanted, np.iinfo(dtype).max)
+    # The tuned kernels want no zero point, so one stays only if the weights need it to fit.
+    codes = np.iinfo(dtype)
+    fits = codes.min <= filters.min() and filters.max() <= codes.max
+    zero_point = 0 if fits else weights.type.zero_point
+    gains = _best_gains(filters, wanted, codes.min - zero_point, codes.max - zero_point)
     whole = np.rint(wanted * gains)
     scales = weights.type.scales.astype(np.float64) / gains
     errors = np.abs(whole / gains - wanted) * ratios
@@ -109,33 +113,38 @@ def _refined(
         scales *= op.bias_surplus / ((whole / gains - steps) * ratios)
         errors *= (abs(out.zero_point) + 128) / abs(op.bias_surplus)
     require(errors.mean() <= _MEAN_ERROR and errors.max() <= _WORST_ERROR, "the step is too coarse")
-    gained = _gained(op, weights, gains, scales, dtype)
+    gained = _gained(op, weights, gains, scales, dtype, zero_point)
     bias = coded_bias(op, x, gained.type, filters * gains[:, None], whole, out)
     op.infer((x, gained.type, bias.type), (out,))
     return op, gained, bias
 
 
-def _best_gains(filters: Integers, steps: Array, top: int) -> Integers:
+def _best_gains(filters: Integers, steps: Array, low: int, high: int) -> Integers:
     """For each channel, the gain that brings `steps` nearest to a whole number."""
-    sizes, gains = np.abs(filters).max(axis=1), np.arange(1, _LARGEST_GAIN + 1)[:, None]
-    if filters.max() > top or filters.min() < -top - 1:  # all channels must share a zero point
-        return np.ones(len(sizes), np.int64)
-    fits = (gains * sizes <= top) & (gains * np.abs(steps) <= _LARGEST_GAINED_BIAS)
+    gains = np.arange(1, _LARGEST_GAIN + 1)[:, None]
+    fits = (gains * filters.min(axis=1) >= low) & (gains * filters.max(axis=1) <= high)
+    fits &= gains * np.abs(steps) <= _LARGEST_GAINED_BIAS
     errors = np.where(fits, _fraction(gains * steps) / gains, np.inf)
     return np.asarray(errors.argmin(axis=0) + 1)
 
 
 def _gained(
-    op: Weighted, weights: Value, gains: Integers, scales: Array, dtype: np.dtype[Any]
+    op: Weighted,
+    weights: Value,
+    gains: Integers,
+    scales: Array,
+    dtype: np.dtype[Any],
+    zero_point: int,
 ) -> Value:
+    """In `dtype` and with that zero point, unless no channel has a gain."""
     assert weights.data is not None
     kind, data = weights.type, weights.data
-    zero_point = kind.zero_point
-    if (gains > 1).any():
-        later_axes = op.weights_rank - 1 - op.channel_axis
-        data = (data.astype(INT64) - zero_point) * gains.reshape(-1, *[1] * later_axes)
-        kind, zero_point = replace(kind, dtype=dtype, packed_bits=None), 0
-    coding = Quantization(
-        tuple(scales.astype(FLOAT32)), (zero_point,) * len(gains), op.channel_axis
-    )
-    return Value(weights.name, replace(kind, quantization=coding), data.astype(kind.dtype))
+    if gains.max() > 1:
+        factors = gains.reshape(-1, *[1] * (op.weights_rank - 1 - op.channel_axis))
+        data = ((data.astype(INT64) - kind.zero_point) * factors + zero_point).astype(dtype)
+        kind = replace(kind, dtype=dtype, packed_bits=None)
+    else:
+        zero_point = kind.zero_point
+    zero_points = (zero_point,) * len(gains)
+    coding = Quantization(tuple(scales.astype(FLOAT32)), zero_points, op.channel_axis)
+    return Value(weights.name, replace(kind, quantization=coding), data)
