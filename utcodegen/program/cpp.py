@@ -23,7 +23,7 @@ class Isa:
 
 @dataclass(frozen=True)
 class Assembly:
-    """An assembler macro that defines a function from the constants of a Spec."""
+    """An assembler macro that defines a function. Its parameters are the constants of a Spec."""
 
     isa: Isa
     source: str

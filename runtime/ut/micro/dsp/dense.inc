@@ -67,10 +67,10 @@
     ldr r4, [r0, #(.Lweights_at + 8)]
     ldr r5, [r0, #(.Lweights_at + 12)]
   .endif
-  .set .Lweights_at, .Lweights_at + 2 * .Lweight_bits
+  ut_set .Lweights_at, .Lweights_at + 2 * .Lweight_bits
   .if \advance
     ldr r6, [r0, #.Lweights_at]!
-    .set .Lweights_at, 0
+    ut_set .Lweights_at, 0
   .else
     ldr r6, [r0, #.Lweights_at]
   .endif
@@ -88,15 +88,15 @@
 
 // `count` codes of input. The last four overlap those before if they do not divide by 4.
 .macro ut_dense_words count
-  .set .Lweights_at, 0
-  .set .Lin_at, 0
+  ut_set .Lweights_at, 0
+  ut_set .Lin_at, 0
   .rept (\count + 3) / 4
     .if .Lin_at + 4 >= \count
       ut_dense_four (\count-4), 1
     .else
       ut_dense_four .Lin_at, 0
     .endif
-    .set .Lin_at, .Lin_at + 4
+    ut_set .Lin_at, .Lin_at + 4
   .endr
 .endm
 
@@ -151,11 +151,39 @@
 .endm
 
 // void name(const uint32_t* weights, const void* in, void* out)
-.macro ut_dsp_dense name
+.macro ut_dsp_dense name:req, depth:req, channels:req, weight_bits:req, weight_offset:req, \
+    paired:req, banks:req, shared_scales:req, unroll:req, turns:req, odd_shift:req, \
+    code_bytes:req, is_signed:req, fitted:req, direct:req, rounds_once:req, to_even:req, \
+    shift:req, zero_point:req, keeps_negatives:req, amplifies:req, needs_temp:req, low:req, \
+    high:req
+  ut_set .Ldepth, \depth
+  ut_set .Lchannels, \channels
+  ut_set .Lweight_bits, \weight_bits
+  ut_set .Lweight_offset, \weight_offset
+  ut_set .Lpaired, \paired
+  ut_set .Lbanks, \banks
+  ut_set .Lshared_scales, \shared_scales
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+  ut_set .Lodd_shift, \odd_shift
+  ut_set .Lcode_bytes, \code_bytes
+  ut_set .Lis_signed, \is_signed
+  ut_set .Lfitted, \fitted
+  ut_set .Ldirect, \direct
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lshift, \shift
+  ut_set .Lzero_point, \zero_point
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lneeds_temp, \needs_temp
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
-  .set .Ldense_frame, .Ldense_share
+  ut_set .Ldense_frame, .Ldense_share
   .if .Lweight_offset
-    .set .Ldense_frame, .Ldense_share + 8
+    ut_set .Ldense_frame, .Ldense_share + 8
   .endif
   push {r4-r11, lr}
   sub sp, #.Ldense_frame
@@ -167,12 +195,12 @@
   .if .Lweight_offset
     ut_dense_find_share
   .endif
-  .set .Lquad_bytes, 16 + 2 * .Lweight_bits * ((.Ldepth + 3) / 4)
+  ut_set .Lquad_bytes, 16 + 2 * .Lweight_bits * ((.Ldepth + 3) / 4)
   .if .Lshared_scales
     str r0, [sp, #.Ldense_scales]
     adds r0, #28
   .else
-    .set .Lquad_bytes, .Lquad_bytes + 32
+    ut_set .Lquad_bytes, .Lquad_bytes + 32
     subs r0, #4
   .endif
   ut_add r4, r0, (((.Lchannels+3)/4)*.Lquad_bytes), r4

@@ -8,6 +8,7 @@
 #ifndef UT_RELEASE_MICRO_DSP_DEPTHWISE_HPP
 #define UT_RELEASE_MICRO_DSP_DEPTHWISE_HPP
 
+#include "../routine.hpp"
 #include "scaling.hpp"
 
 namespace ut {
@@ -28,7 +29,7 @@ UT_INLINE T scale_gained(uint32_t sum, uint32_t multiplier, uint32_t extra) {
   return scale<Spec, T>(as_unsigned(as_signed(sum) >> gain_bits), multiplier, extra);
 }
 
-template <class Spec, class Twin>
+template <class Spec, class Kernel>
 struct Depthwise {
   struct Params {
     const uint32_t* weights;
@@ -37,11 +38,8 @@ struct Depthwise {
   template <class T>
   UT_INLINE static void run(const Params& params, const T* const* sources, T* out) {
     for (int copy = 0; copy < Spec::multiplier; ++copy) {
-#if UT_DSP
-      Spec::routine()(params.weights + copy * Spec::copy_words, sources, out + copy);
-#else
-      Twin::twin(params.weights + copy * Spec::copy_words, sources, out + copy);
-#endif
+      RoutineOrTwin<UT_DSP, Spec, Kernel>::run(params.weights + copy * Spec::copy_words, sources,
+                                               out + copy);
     }
   }
 };

@@ -23,19 +23,19 @@
       ut_add \row, \row, \bytes, lr
     .endr
   .endif
-  .set .Lin_moved, .Lin_moved + \bytes
+  ut_set .Lin_moved, .Lin_moved + \bytes
 .endm
 
 .macro ut_row_move_output bytes
   ut_add r3, r3, \bytes, lr
-  .set .Lout_moved, .Lout_moved + \bytes
+  ut_set .Lout_moved, .Lout_moved + \bytes
 .endm
 
 // Sets .Ltap to the column of the window that output `x` has here, or to -1 if it has none.
 .macro ut_row_tap x
-  .set .Ltap, .Lcolumn - (\x) * .Lstride
+  ut_set .Ltap, .Lcolumn - (\x) * .Lstride
   .if (\x) < 0 || (\x) >= .Lout_w || .Ltap < 0 || .Ltap > 2
-    .set .Ltap, -1
+    ut_set .Ltap, -1
   .endif
 .endm
 
@@ -70,10 +70,10 @@
     ut_amplify \sum, r11, lr
     ldr lr, [sp, #.Lrow_multiplier]
     ut_scale \sum, lr, r11, lr, .Lshift
-    .set .Lout_at, (\x) * .Lpixel_bytes * .Lmultiplier - .Lout_moved
+    ut_set .Lout_at, (\x) * .Lpixel_bytes * .Lmultiplier - .Lout_moved
     .if .Lout_at > 4095
       ut_row_move_output .Lout_at
-      .set .Lout_at, 0
+      ut_set .Lout_at, 0
     .endif
     ut_store \sum, r3, .Lout_at
   .endif
@@ -91,12 +91,12 @@
 
 // `newest` is the sum of output .Lx, which has not begun, so it can first hold the column.
 .macro ut_row_column newest, middle, oldest
-  .set .Linside, .Lcolumn >= .Lpad_left && .Lcolumn < .Lpad_left + .Lin_w
+  ut_set .Linside, (.Lcolumn >= .Lpad_left && .Lcolumn < .Lpad_left + .Lin_w)
   .if .Linside
-    .set .Lin_at, (.Lcolumn - .Lpad_left) * .Lpixel_bytes - .Lin_moved
+    ut_set .Lin_at, (.Lcolumn - .Lpad_left) * .Lpixel_bytes - .Lin_moved
     .if .Lin_at > 4095
       ut_row_move_inputs .Lin_at
-      .set .Lin_at, 0
+      ut_set .Lin_at, 0
     .endif
     ut_row_load \newest, r0
     ut_row_load lr, r1
@@ -120,7 +120,7 @@
 
 .macro ut_row_columns count
   .rept \count
-    .set .Lx, (.Lcolumn + .Lstride - 1) / .Lstride
+    ut_set .Lx, (.Lcolumn + .Lstride - 1) / .Lstride
     .if (.Lx % 3) == 0
       ut_row_column r4, r6, r5
     .elseif (.Lx % 3) == 1
@@ -128,16 +128,46 @@
     .else
       ut_row_column r6, r5, r4
     .endif
-    .set .Lcolumn, .Lcolumn + 1
+    ut_set .Lcolumn, .Lcolumn + 1
   .endr
 .endm
 
 // void name(const uint32_t* weights, const void* rows, void* out)
-.macro ut_dsp_depthwise_3x3 name
+.macro ut_dsp_depthwise_3x3 name:req, in_w:req, out_w:req, channels:req, multiplier:req, \
+    copy_words:req, stride:req, pad_left:req, input_zero_point:req, head:req, unroll:req, \
+    turns:req, nibbles:req, code_bytes:req, is_signed:req, fitted:req, direct:req, \
+    rounds_once:req, to_even:req, shift:req, zero_point:req, keeps_negatives:req, amplifies:req, \
+    needs_temp:req, low:req, high:req
+  ut_set .Lin_w, \in_w
+  ut_set .Lout_w, \out_w
+  ut_set .Lchannels, \channels
+  ut_set .Lmultiplier, \multiplier
+  ut_set .Lcopy_words, \copy_words
+  ut_set .Lstride, \stride
+  ut_set .Lpad_left, \pad_left
+  ut_set .Linput_zero_point, \input_zero_point
+  ut_set .Lhead, \head
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+  ut_set .Lnibbles, \nibbles
+  ut_set .Lcode_bytes, \code_bytes
+  ut_set .Lis_signed, \is_signed
+  ut_set .Lfitted, \fitted
+  ut_set .Ldirect, \direct
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lshift, \shift
+  ut_set .Lzero_point, \zero_point
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lneeds_temp, \needs_temp
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   push {r4-r11, lr}
   sub sp, #.Lrow_frame
-  .set .Lpixel_bytes, .Lchannels * .Lcode_bytes
+  ut_set .Lpixel_bytes, .Lchannels * .Lcode_bytes
   mov r4, r0
   ut_add r5, r0, (4*.Lcopy_words), r5
   str r5, [sp, #.Lrow_weights_end]
@@ -152,11 +182,11 @@
   .endif
   str r4, [sp, #.Lrow_weights]
   str lr, [sp, #.Lrow_multiplier]
-  .set .Lcolumn, 0
-  .set .Lin_moved, 0
-  .set .Lout_moved, 0
-  .set .Lin_turn, .Lunroll * .Lpixel_bytes
-  .set .Lout_turn, .Lin_turn * .Lmultiplier / .Lstride
+  ut_set .Lcolumn, 0
+  ut_set .Lin_moved, 0
+  ut_set .Lout_moved, 0
+  ut_set .Lin_turn, .Lunroll * .Lpixel_bytes
+  ut_set .Lout_turn, .Lin_turn * .Lmultiplier / .Lstride
   .if .Lturns
     ut_add lr, r3, (.Lturns*.Lout_turn), lr
     str lr, [sp, #.Lrow_loop_end]
@@ -171,14 +201,14 @@
     ldr lr, [sp, #.Lrow_loop_end]
     cmp r3, lr
     bne 2b
-    .set .Lcolumn, .Lhead + .Lturns * .Lunroll
-    .set .Lin_moved, .Lturns * .Lin_turn
-    .set .Lout_moved, .Lturns * .Lout_turn
+    ut_set .Lcolumn, .Lhead + .Lturns * .Lunroll
+    ut_set .Lin_moved, .Lturns * .Lin_turn
+    ut_set .Lout_moved, .Lturns * .Lout_turn
   .endif
-  .set .Lremaining, (.Lout_w - 1) * .Lstride + 3 - .Lcolumn
+  ut_set .Lremaining, (.Lout_w - 1) * .Lstride + 3 - .Lcolumn
   ut_row_columns .Lremaining
-  .set .Lin_turn, .Lcode_bytes - .Lin_moved
-  .set .Lout_turn, .Lmultiplier * .Lcode_bytes - .Lout_moved
+  ut_set .Lin_turn, .Lcode_bytes - .Lin_moved
+  ut_set .Lout_turn, .Lmultiplier * .Lcode_bytes - .Lout_moved
   ut_row_move_inputs .Lin_turn
   ut_row_move_output .Lout_turn
   ldr r4, [sp, #.Lrow_weights]

@@ -63,7 +63,7 @@
 .endm
 
 .macro ut_pixel_pairs count
-  .set .Ltap_at, 0
+  ut_set .Ltap_at, 0
   .rept \count
     ldr r2, [r1, #.Ltap_at]
     ldr r3, [r1, #(.Ltap_at + 4)]
@@ -72,7 +72,7 @@
     .else
       ut_pixel_byte_pair
     .endif
-    .set .Ltap_at, .Ltap_at + 8
+    ut_set .Ltap_at, .Ltap_at + 8
   .endr
 .endm
 
@@ -116,7 +116,31 @@
 .endm
 
 // void name(const uint32_t* weights, const void* taps, void* out)
-.macro ut_dsp_depthwise_pixel name
+.macro ut_dsp_depthwise_pixel name:req, taps:req, channels:req, multiplier:req, copy_words:req, \
+    unroll:req, turns:req, nibbles:req, code_bytes:req, is_signed:req, fitted:req, direct:req, \
+    rounds_once:req, to_even:req, shift:req, zero_point:req, keeps_negatives:req, amplifies:req, \
+    needs_temp:req, low:req, high:req
+  ut_set .Ltaps, \taps
+  ut_set .Lchannels, \channels
+  ut_set .Lmultiplier, \multiplier
+  ut_set .Lcopy_words, \copy_words
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+  ut_set .Lnibbles, \nibbles
+  ut_set .Lcode_bytes, \code_bytes
+  ut_set .Lis_signed, \is_signed
+  ut_set .Lfitted, \fitted
+  ut_set .Ldirect, \direct
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lshift, \shift
+  ut_set .Lzero_point, \zero_point
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lneeds_temp, \needs_temp
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   push {r4-r11, lr}
   sub sp, #.Lpixel_frame

@@ -24,6 +24,7 @@
 #ifndef UT_RELEASE_MICRO_DSP_GEMM_HPP
 #define UT_RELEASE_MICRO_DSP_GEMM_HPP
 
+#include "../routine.hpp"
 #include "scaling.hpp"
 
 namespace ut {
@@ -137,11 +138,22 @@ struct Gemm {
   UT_INLINE static void run(const Params& params, int group, const int8_t* tile, int pixels,
                             T* out) {
     const uint32_t* const weights = params.weights + group * quads * quad_words;
-#if UT_DSP
-    Spec::routine()(weights, tile, out, pixels);
-#else
-    twin(weights, tile, out, pixels);
-#endif
+    RoutineOrTwin<UT_DSP, Spec, Gemm>::run(weights, tile, out, pixels);
+  }
+
+  template <class T>
+  static void twin(const uint32_t* weights, const int8_t* tile, T* out, int pixels) {
+    for (int pixel = 0; pixel < pixels; ++pixel, out += Spec::stride) {
+      const int8_t* const steps = patch(const_cast<int8_t*>(tile), pixel);
+      for (int q = 0; q < quads; ++q) {
+        const uint32_t* const quad = weights + q * quad_words;
+        QuadSums<Spec> sums(quad);
+        for (int i = 0; i < Spec::steps; ++i) {
+          sums.add(quad + 4 + step_words * i, load<uint32_t>(steps + i * Spec::step_bytes));
+        }
+        sums.finish(quad + quad_words - 8, out + quad_start<Spec::channels>(q));
+      }
+    }
   }
 
  private:
@@ -171,21 +183,6 @@ struct Gemm {
       store(to + i * word_bytes + Spec::step_bytes, steps.second);
     });
   }
-
-  template <class T>
-  static void twin(const uint32_t* weights, const int8_t* tile, T* out, int pixels) {
-    for (int pixel = 0; pixel < pixels; ++pixel, out += Spec::stride) {
-      const int8_t* const steps = patch(const_cast<int8_t*>(tile), pixel);
-      for (int q = 0; q < quads; ++q) {
-        const uint32_t* const quad = weights + q * quad_words;
-        QuadSums<Spec> sums(quad);
-        for (int i = 0; i < Spec::steps; ++i) {
-          sums.add(quad + 4 + step_words * i, load<uint32_t>(steps + i * Spec::step_bytes));
-        }
-        sums.finish(quad + quad_words - 8, out + quad_start<Spec::channels>(q));
-      }
-    }
-  }
 };
 
 // One row, read in place four codes at a time. Where the depth is no multiple of 4, the last four
@@ -198,14 +195,9 @@ struct Dense {
 
   template <class T>
   UT_INLINE static void run(const Params& params, const T* in, T* out) {
-#if UT_DSP
-    Spec::routine()(params.weights, in, out);
-#else
-    twin(params.weights, in, out);
-#endif
+    RoutineOrTwin<UT_DSP, Spec, Dense>::run(params.weights, in, out);
   }
 
- private:
   template <class T>
   static void twin(const uint32_t* weights, const T* in, T* out) {
     const uint32_t* next = weights + (Spec::shared_scales ? 8 : 0);

@@ -32,17 +32,17 @@
 .endm
 
 .macro ut_gemm_load register, pointer, at, advance
-  .set \at, \at + 4
+  ut_set \at, \at + 4
   .if \advance
     ldr \register, [\pointer, #\at]!
-    .set \at, 0
+    ut_set \at, 0
   .else
     ldr \register, [\pointer, #\at]
   .endif
 .endm
 
 .macro ut_gemm_step pixels, first, advance
-  .set .Ltile_at, .Ltile_at + .Lstep_bytes - 4
+  ut_set .Ltile_at, .Ltile_at + .Lstep_bytes - 4
   .if \pixels == 2
     ldr r3, [r1, #(.Ltile_at + 4 + .Lpixel_bytes)]
   .endif
@@ -81,13 +81,13 @@
 // The same for a core that issues two instructions at once. Loads go between the multiplies,
 // where they are free, and each step but the last loads for the next.
 .macro ut_gemm_dual_issue_step first, leads, trails, advance
-  .set .Ltile_at, .Ltile_at + .Lstep_bytes
+  ut_set .Ltile_at, .Ltile_at + .Lstep_bytes
   .if \leads
     ldr r4, [r0, #(.Lweights_at + 4)]
     ldr r2, [r1, #.Ltile_at]
     ldr r3, [r1, #(.Ltile_at + .Lpixel_bytes)]
   .endif
-  .set .Lweights_at, .Lweights_at + 4
+  ut_set .Lweights_at, .Lweights_at + 4
   .if \first
     smlad r7, r2, r4, r11
   .else
@@ -103,7 +103,7 @@
     ut_gemm_mac 2, \first, r5, r8, r12
     .if \advance
       add r1, r1, #.Ltile_at
-      .set .Ltile_at, 0
+      ut_set .Ltile_at, 0
     .endif
   .else
     ldr r4, [r0, #(.Lweights_at + 4)]
@@ -119,11 +119,11 @@
 .endm
 
 .macro ut_gemm_steps pixels, count, opens, advances
-  .set .Lstep, 0
+  ut_set .Lstep, 0
   .rept \count
-    .set .Lfirst, \opens && .Lstep == 0
-    .set .Lstep, .Lstep + 1
-    .set .Ladvance, \advances && .Lstep == \count
+    ut_set .Lfirst, (\opens && .Lstep == 0)
+    ut_set .Lstep, .Lstep + 1
+    ut_set .Ladvance, (\advances && .Lstep == \count)
     .if .Ldual_issue && .Lpaired && .Lweight_bits == 8 && \pixels == 2
       ut_gemm_dual_issue_step .Lfirst, (.Lstep==1), (.Lstep==\count), .Ladvance
     .else
@@ -166,9 +166,9 @@
 .endm
 
 .macro ut_gemm_sum_steps pixels, count
-  .set .Ltile_at, 0
+  ut_set .Ltile_at, 0
   .rept \count
-    .set .Ltile_at, .Ltile_at + .Lstep_bytes
+    ut_set .Ltile_at, .Ltile_at + .Lstep_bytes
     ldr r6, [r10, #.Ltile_at]
     .if \pixels == 2
       ldr r7, [r10, #(.Ltile_at + .Lpixel_bytes)]
@@ -236,8 +236,8 @@
     ut_gemm_find_shares \pixels
   .endif
 2:
-  .set .Lweights_at, 0
-  .set .Ltile_at, 0
+  ut_set .Lweights_at, 0
+  ut_set .Ltile_at, 0
   ldr r1, [sp, #.Lgemm_tile]
   .if \pixels == 2
     .irp sum, r10, r11, r12, lr
@@ -272,11 +272,46 @@
 .endm
 
 // void name(const uint32_t* weights, const int8_t* tile, void* out, int pixels)
-.macro ut_dsp_gemm name
+.macro ut_dsp_gemm name:req, steps:req, step_bytes:req, pixel_bytes:req, pair_bytes:req, \
+    channels:req, stride:req, weight_bits:req, weight_offset:req, paired:req, dual_issue:req, \
+    head:req, unroll:req, lone_pixel:req, lone_head:req, lone_unroll:req, odd_shift:req, \
+    code_bytes:req, is_signed:req, fitted:req, direct:req, rounds_once:req, to_even:req, \
+    shift:req, zero_point:req, keeps_negatives:req, amplifies:req, needs_temp:req, low:req, \
+    high:req
+  ut_set .Lsteps, \steps
+  ut_set .Lstep_bytes, \step_bytes
+  ut_set .Lpixel_bytes, \pixel_bytes
+  ut_set .Lpair_bytes, \pair_bytes
+  ut_set .Lchannels, \channels
+  ut_set .Lstride, \stride
+  ut_set .Lweight_bits, \weight_bits
+  ut_set .Lweight_offset, \weight_offset
+  ut_set .Lpaired, \paired
+  ut_set .Ldual_issue, \dual_issue
+  ut_set .Lhead, \head
+  ut_set .Lunroll, \unroll
+  ut_set .Llone_pixel, \lone_pixel
+  ut_set .Llone_head, \lone_head
+  ut_set .Llone_unroll, \lone_unroll
+  ut_set .Lodd_shift, \odd_shift
+  ut_set .Lcode_bytes, \code_bytes
+  ut_set .Lis_signed, \is_signed
+  ut_set .Lfitted, \fitted
+  ut_set .Ldirect, \direct
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lshift, \shift
+  ut_set .Lzero_point, \zero_point
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lneeds_temp, \needs_temp
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
-  .set .Lgemm_frame, .Lgemm_shares
+  ut_set .Lgemm_frame, .Lgemm_shares
   .if .Lweight_offset
-    .set .Lgemm_frame, .Lgemm_shares + 8
+    ut_set .Lgemm_frame, .Lgemm_shares + 8
   .endif
   push {r4-r11, lr}
   sub sp, #.Lgemm_frame
@@ -293,11 +328,11 @@
   str r3, [sp, #.Lgemm_pixels]
   ut_gemm_pixels 2, .Lhead, .Lunroll
   .if .Lchannels <= 4
-    .set .Lwritten, 4
+    ut_set .Lwritten, 4
   .elseif .Lchannels % 4
-    .set .Lwritten, .Lchannels - 4
+    ut_set .Lwritten, .Lchannels - 4
   .else
-    .set .Lwritten, .Lchannels
+    ut_set .Lwritten, .Lchannels
   .endif
   ut_add r2, r1, ((2*.Lstride-.Lwritten)*.Lcode_bytes), r2
   ldr r1, [sp, #.Lgemm_tile]

@@ -6,6 +6,7 @@
 #ifndef UT_RELEASE_MICRO_DSP_MATVEC_HPP
 #define UT_RELEASE_MICRO_DSP_MATVEC_HPP
 
+#include "../routine.hpp"
 #include "gemm.hpp"
 
 namespace ut {
@@ -26,19 +27,20 @@ struct MatVec {
   UT_INLINE static void run(const Params& params, const int8_t* in, int first, int quads,
                             Sum* sums) {
     const uint32_t* const weights = params.weights + 4 * first * (1 + words);
-#if UT_DSP
-    Spec::routine()(weights, in, sums, sums + 4 * quads);
-#else
-    for (int row = 0; row < 4 * quads; row += 2) {
-      twin(weights + row / 4 * 4 * (1 + words), row % 4 / 2, in, sums + row);
+    RoutineOrTwin<UT_DSP, Spec, MatVec>::run(weights, in, sums, sums + 4 * quads);
+  }
+
+  static void twin(const uint32_t* quad, const int8_t* in, Sum* sums, Sum* end) {
+    for (; sums != end; sums += 4, quad += 4 * (1 + words)) {
+      sum_pair(quad, 0, in, sums);
+      sum_pair(quad, 1, in, sums + 2);
     }
-#endif
   }
 
  private:
   static constexpr int words = (Spec::depth + 3) / 4;
 
-  static void twin(const uint32_t* quad, int pair, const int8_t* in, Sum* sums) {
+  static void sum_pair(const uint32_t* quad, int pair, const int8_t* in, Sum* sums) {
     uint32_t even = quad[2 * pair], odd = quad[2 * pair + 1];
     for (int step = 0; step < 2 * words; ++step) {
       const int8_t* const x = in + quad_start<Spec::depth>(step / 2) + step % 2;

@@ -7,7 +7,17 @@
 .set .Lmatvec_end, 8
 
 // void name(const uint32_t* weights, const int8_t* in, uint32_t* sums, uint32_t* end)
-.macro ut_dsp_matvec name
+.macro ut_dsp_matvec name:req, depth:req, paired:req, fitted:req, weight_bits:req, code_bytes:req, \
+    is_signed:req, unroll:req, turns:req
+  ut_set .Ldepth, \depth
+  ut_set .Lpaired, \paired
+  ut_set .Lfitted, \fitted
+  ut_set .Lweight_bits, \weight_bits
+  ut_set .Lcode_bytes, \code_bytes
+  ut_set .Lis_signed, \is_signed
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+
   ut_begin \name
   push {r1-r11, lr}
   ut_add r12, r1, (4*.Lunroll*.Lturns), r12

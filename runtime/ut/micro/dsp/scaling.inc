@@ -57,13 +57,13 @@
 .endm
 
 .macro ut_clamp sum, shift, temp
-  .set .Lvalue_bits, 8 * .Lcode_bytes - .Lis_signed
+  ut_set .Lvalue_bits, 8 * .Lcode_bytes - .Lis_signed
   .if .Llow == 0 || .Lis_signed == 0
     ut_saturate usat, .Lvalue_bits, \sum, \shift
-    .set .Lfloor, 0
+    ut_set .Lfloor, 0
   .else
     ut_saturate ssat, (.Lvalue_bits+1), \sum, \shift
-    .set .Lfloor, -(1 << .Lvalue_bits)
+    ut_set .Lfloor, -(1 << .Lvalue_bits)
   .endif
   .if .Llow > .Lfloor
     ut_limit \sum, lt, .Llow, \temp

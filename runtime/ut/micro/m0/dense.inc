@@ -138,7 +138,20 @@
 .endm
 
 // void name(const uint32_t* weights, const int8_t* in, int8_t* out)
-.macro ut_m0_dense name
+.macro ut_m0_dense name:req, depth:req, channels:req, quads:req, wide:req, shared_scales:req, \
+    unroll:req, doubt_bits:req, rounds_once:req, zero_point:req, low:req, high:req
+  ut_set .Ldepth, \depth
+  ut_set .Lchannels, \channels
+  ut_set .Lquads, \quads
+  ut_set .Lwide, \wide
+  ut_set .Lshared_scales, \shared_scales
+  ut_set .Lunroll, \unroll
+  ut_set .Ldoubt_bits, \doubt_bits
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   ut_m0_enter .Lm0_dense_frame
   ut_m0_add r1, .Ldepth, r4

@@ -19,8 +19,8 @@
 .endm
 
 .macro ut_m0_pixel_taps count, first
-  .set .Lfirst, \first
-  .set .Ltap_at, 0
+  ut_set .Lfirst, \first
+  ut_set .Ltap_at, 0
   .rept \count
     mov r1, r12
     ldr r1, [r1, #.Ltap_at]
@@ -29,8 +29,8 @@
     ut_m0_pixel_mac r10, r6
     ut_m0_pixel_mac r11, r7
     adds r0, #4
-    .set .Lfirst, 0
-    .set .Ltap_at, .Ltap_at + 4
+    ut_set .Lfirst, 0
+    ut_set .Ltap_at, .Ltap_at + 4
   .endr
   .if .Lhead < .Ltaps
     movs r1, #.Ltap_at
@@ -47,7 +47,18 @@
 .endm
 
 // void name(const uint32_t* weights, const int8_t* const* taps, int8_t* out)
-.macro ut_m0_depthwise_pixel name
+.macro ut_m0_depthwise_pixel name:req, taps:req, channels:req, head:req, unroll:req, \
+    doubt_bits:req, rounds_once:req, zero_point:req, low:req, high:req
+  ut_set .Ltaps, \taps
+  ut_set .Lchannels, \channels
+  ut_set .Lhead, \head
+  ut_set .Lunroll, \unroll
+  ut_set .Ldoubt_bits, \doubt_bits
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   ut_m0_enter .Lm0_pixel_frame
   str r1, [sp, #.Lm0_pixel_taps]

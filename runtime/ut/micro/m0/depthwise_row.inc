@@ -20,33 +20,33 @@
 
 // Runs `action pixel, sum` for each pixel of the strip.
 .macro ut_m0_row_each action
-  .set .Lpixel, 0
+  ut_set .Lpixel, 0
   .irp sum, r8, r9, r10, r11, r12, lr
     .if .Lpixel < .Lpixels
       \action \sum
     .endif
-    .set .Lpixel, .Lpixel + 1
+    ut_set .Lpixel, .Lpixel + 1
   .endr
 .endm
 
 // Sets .Lmeets if this pixel takes .Lcolumn with a weight that is held, and .Lheld to which.
 .macro ut_m0_row_match
-  .set .Lreach, .Lcolumn - .Lpixel * .Lstride
-  .set .Lheld, .Lreach / .Ldilation - .Lkx
-  .set .Lmeets, .Lreach >= 0 && (.Lreach % .Ldilation) == 0 && .Lheld >= 0 && .Lheld < .Lheld_count
+  ut_set .Lreach, .Lcolumn - .Lpixel * .Lstride
+  ut_set .Lheld, .Lreach / .Ldilation - .Lkx
+  ut_set .Lmeets, (.Lreach >= 0 && (.Lreach % .Ldilation) == 0 && .Lheld >= 0 && .Lheld < .Lheld_count)
 .endm
 
 .macro ut_m0_row_count sum
   ut_m0_row_match
   .if .Lmeets
-    .set .Luses, .Luses + 1
+    ut_set .Luses, .Luses + 1
   .endif
 .endm
 
 .macro ut_m0_row_mac sum
   ut_m0_row_match
   .if .Lmeets
-    .set .Luses, .Luses - 1
+    ut_set .Luses, .Luses - 1
     .if .Lheld == 0
       ut_m0_row_product \sum, r3
     .elseif .Lheld == 1
@@ -76,7 +76,7 @@
     .else
       ut_m0_add r1, ((.Lcolumn-.Lin_at)*.Lchannels), r7
     .endif
-    .set .Lin_at, .Lcolumn
+    ut_set .Lin_at, .Lcolumn
     ldrsb r6, [r1, r2]
   .else
     movs r6, #(.Linput_zero_point & 255)
@@ -90,10 +90,10 @@
 .macro ut_m0_row_window_row
   ldr r7, [sp, #.Lm0_row_in]
   adds r1, r1, r7
-  .set .Lin_at, .Lfirst_column
-  .set .Lkx, 0
+  ut_set .Lin_at, .Lfirst_column
+  ut_set .Lkx, 0
   .rept (.Lkernel_w + 2) / 3
-    .set .Lheld_count, .Lkernel_w - .Lkx
+    ut_set .Lheld_count, .Lkernel_w - .Lkx
     ldm r0!, {r5}
     sxtb r3, r5
     .if .Lheld_count > 1
@@ -101,20 +101,20 @@
       asrs r4, r4, #24
     .endif
     .if .Lheld_count > 2
-      .set .Lheld_count, 3
+      ut_set .Lheld_count, 3
       asrs r5, r5, #24
     .endif
-    .set .Lcolumn, .Lkx * .Ldilation
+    ut_set .Lcolumn, .Lkx * .Ldilation
     .rept (.Lpixels - 1) * .Lstride + (.Lheld_count - 1) * .Ldilation + 1
-      .set .Luses, 0
+      ut_set .Luses, 0
       ut_m0_row_each ut_m0_row_count
       .if .Luses
         ut_m0_row_load
         ut_m0_row_each ut_m0_row_mac
       .endif
-      .set .Lcolumn, .Lcolumn + 1
+      ut_set .Lcolumn, .Lcolumn + 1
     .endr
-    .set .Lkx, .Lkx + 3
+    ut_set .Lkx, .Lkx + 3
   .endr
 .endm
 
@@ -132,14 +132,14 @@
 
 // All channels of the strip that starts at output pixel .Lx, and of `turns` - 1 more.
 .macro ut_m0_row_strips turns
-  .set .Lpixels, .Lout_w - .Lx
+  ut_set .Lpixels, .Lout_w - .Lx
   .if .Lpixels > .Lstrip
-    .set .Lpixels, .Lstrip
+    ut_set .Lpixels, .Lstrip
   .endif
-  .set .Lleft, .Lx * .Lstride - .Lpad_left
-  .set .Lfirst_column, 0
+  ut_set .Lleft, .Lx * .Lstride - .Lpad_left
+  ut_set .Lfirst_column, 0
   .if .Lleft < 0
-    .set .Lfirst_column, -.Lleft
+    ut_set .Lfirst_column, -.Lleft
   .endif
   movs r1, #0
   ut_m0_add r1, ((.Lleft+.Lfirst_column-1)*.Lchannels), r2
@@ -158,11 +158,11 @@
   ut_m0_row_each ut_m0_row_start
   ut_m0_set r2, .Lchannels
   .if .Lunrolled
-    .set .Lrow_at, .Lm0_row_rows
+    ut_set .Lrow_at, .Lm0_row_rows
     .rept .Lkernel_h
       ldr r1, [sp, #.Lrow_at]
       ut_m0_row_window_row
-      .set .Lrow_at, .Lrow_at + 4
+      ut_set .Lrow_at, .Lrow_at + 4
     .endr
   .else
     add r7, sp, #.Lm0_row_rows
@@ -179,7 +179,7 @@
   ldr r1, [sp, #.Lm0_row_out]
   adds r2, r1, #1
   str r2, [sp, #.Lm0_row_out]
-  .set .Lout_at, 0
+  ut_set .Lout_at, 0
   ut_m0_row_finish 0, r8
   ut_m0_row_finish 1, r9
   ut_m0_row_finish 2, r10
@@ -205,12 +205,33 @@
     ut_m0_advance .Lm0_row_turns, -1, r1
     ut_m0_far_bne 1b
   .endif
-  .set .Lx, .Lx + \turns * .Lpixels
+  ut_set .Lx, .Lx + \turns * .Lpixels
 .endm
 
 // void name(const uint32_t* weights, const int8_t* const* rows, int8_t* out)
-.macro ut_m0_depthwise_row name
-  .set .Lframe, .Lm0_row_rows + 4 * (.Lkernel_h | 1)
+.macro ut_m0_depthwise_row name:req, in_w:req, out_w:req, kernel_h:req, kernel_w:req, stride:req, \
+    pad_left:req, channels:req, dilation:req, input_zero_point:req, strip:req, head:req, \
+    turns:req, unrolled:req, doubt_bits:req, rounds_once:req, zero_point:req, low:req, high:req
+  ut_set .Lin_w, \in_w
+  ut_set .Lout_w, \out_w
+  ut_set .Lkernel_h, \kernel_h
+  ut_set .Lkernel_w, \kernel_w
+  ut_set .Lstride, \stride
+  ut_set .Lpad_left, \pad_left
+  ut_set .Lchannels, \channels
+  ut_set .Ldilation, \dilation
+  ut_set .Linput_zero_point, \input_zero_point
+  ut_set .Lstrip, \strip
+  ut_set .Lhead, \head
+  ut_set .Lturns, \turns
+  ut_set .Lunrolled, \unrolled
+  ut_set .Ldoubt_bits, \doubt_bits
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
+  ut_set .Lframe, .Lm0_row_rows + 4 * (.Lkernel_h | 1)
   ut_begin \name
   ut_m0_enter .Lframe
   str r0, [sp, #.Lm0_row_weights]
@@ -220,7 +241,7 @@
     ldm r1!, {r3}
     stm r2!, {r3}
   .endr
-  .set .Lx, 0
+  ut_set .Lx, 0
   .rept .Lhead
     ut_m0_row_strips 1
   .endr

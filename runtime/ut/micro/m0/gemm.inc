@@ -18,7 +18,7 @@
 .set .Lm0_gemm_frame, 44
 
 .macro ut_m0_gemm_steps count, triples, first=0
-  .set .Lfirst, \first
+  ut_set .Lfirst, \first
   .rept \count
     ldrsb r3, [r1, r2]
     .if \triples == 2
@@ -35,7 +35,7 @@
     muls r5, r3, r5
     ut_m0_sum r8, r4, .Lfirst
     ut_m0_sum r9, r5, .Lfirst
-    .set .Lfirst, 0
+    ut_set .Lfirst, 0
   .endr
 .endm
 
@@ -109,7 +109,7 @@
   mov r12, r5
   movs r3, r2
   ldr r1, [sp, #.Lm0_gemm_out]
-  .set .Lout_at, 0
+  ut_set .Lout_at, 0
   ut_m0_gemm_split r8, r9, ut_m0_gemm_finish, 0, 1, 2
   b 2f
   .irp pixel, 0, 1, 2
@@ -193,7 +193,23 @@
 .endm
 
 // void name(const uint32_t* channels, const int8_t* tile, int8_t* out, int pixels)
-.macro ut_m0_gemm name
+.macro ut_m0_gemm name:req, depth:req, channels:req, stride:req, direct_head:req, \
+    direct_unroll:req, head:req, unroll:req, chunk:req, doubt_bits:req, rounds_once:req, \
+    zero_point:req, low:req, high:req
+  ut_set .Ldepth, \depth
+  ut_set .Lchannels, \channels
+  ut_set .Lstride, \stride
+  ut_set .Ldirect_head, \direct_head
+  ut_set .Ldirect_unroll, \direct_unroll
+  ut_set .Lhead, \head
+  ut_set .Lunroll, \unroll
+  ut_set .Lchunk, \chunk
+  ut_set .Ldoubt_bits, \doubt_bits
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   ut_m0_enter .Lm0_gemm_frame
   str r1, [sp, #.Lm0_gemm_tile]

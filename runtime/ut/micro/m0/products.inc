@@ -18,7 +18,12 @@
 
 // void name(const void* weights, const void* patch, const void* end, uint32_t* sums)
 // The patch is a multiple of 8 codes.
-.macro ut_m0_products name
+.macro ut_m0_products name:req, filter_bytes:req, weight_bits:req, code_bytes:req, is_signed:req
+  ut_set .Lfilter_bytes, \filter_bytes
+  ut_set .Lweight_bits, \weight_bits
+  ut_set .Lcode_bytes, \code_bytes
+  ut_set .Lis_signed, \is_signed
+
   ut_begin \name
   ut_m0_enter 4
   str r3, [sp]

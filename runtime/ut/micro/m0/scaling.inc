@@ -47,7 +47,7 @@
 .macro ut_m0_store position
   .if (\position) < .Lout_at || (\position) > .Lout_at + 31
     ut_m0_add r1, ((\position)-.Lout_at), r6
-    .set .Lout_at, \position
+    ut_set .Lout_at, \position
   .endif
   strb r7, [r1, #((\position) - .Lout_at)]
 .endm

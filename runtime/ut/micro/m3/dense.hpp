@@ -22,6 +22,7 @@
 #define UT_RELEASE_MICRO_M3_DENSE_HPP
 
 #include "../dsp/scaling.hpp"
+#include "../routine.hpp"
 #include "available.h"
 
 namespace ut {
@@ -40,22 +41,7 @@ struct Dense {
     int32_t total = 0;
     repeat<Spec::depth, 8>([&](int i) UT_INLINE_LAMBDA { total += in[i]; });
     const uint32_t excess = as_unsigned(total) * Spec::weight_offset + (UINT32_C(1) << 30);
-#if UT_M3
-    Spec::routine()(params.weights, in, out, excess);
-#else
-    twin(params.weights, in, out, excess);
-#endif
-  }
-
- private:
-  static uint32_t step_sum(const uint32_t* step, const int8_t* in, int lane) {
-    const auto code = [=](int i) { return as_unsigned(in[i] + 128); };
-    uint32_t sum = 0;
-    for (int i = 0; i < (Spec::narrow ? 2 : 4); ++i) {
-      sum += Spec::narrow ? (code(i) | code(i + 2) << 16) * (step[lane] >> 8 * i & 0x00ff00ff) >> 16
-                          : code(i) * (step[i] >> 8 * lane & 0xff);
-    }
-    return sum;
+    RoutineOrTwin<UT_M3, Spec, Dense>::run(params.weights, in, out, excess);
   }
 
   static void twin(const uint32_t* weights, const int8_t* in, int8_t* out, uint32_t excess) {
@@ -77,6 +63,17 @@ struct Dense {
         next += Spec::shared_scales ? 1 : 3;
       }
     }
+  }
+
+ private:
+  static uint32_t step_sum(const uint32_t* step, const int8_t* in, int lane) {
+    const auto code = [=](int i) { return as_unsigned(in[i] + 128); };
+    uint32_t sum = 0;
+    for (int i = 0; i < (Spec::narrow ? 2 : 4); ++i) {
+      sum += Spec::narrow ? (code(i) | code(i + 2) << 16) * (step[lane] >> 8 * i & 0x00ff00ff) >> 16
+                          : code(i) * (step[i] >> 8 * lane & 0xff);
+    }
+    return sum;
   }
 };
 

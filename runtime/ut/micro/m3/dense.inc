@@ -45,7 +45,7 @@
   ldr r4, [r0, #(.Lweights_at + 4)]
   ldr r5, [r0, #(.Lweights_at + 8)]
   ldr r6, [r0, #(.Lweights_at + 12)]
-  .set .Lweights_at, .Lweights_at + 16
+  ut_set .Lweights_at, .Lweights_at + 16
   .if \advance
     ldr r7, [r0, #.Lweights_at]!
   .else
@@ -69,15 +69,15 @@
 
 // `bytes` of input. The last word overlaps the one before if they do not divide by 4.
 .macro ut_m3_dense_words bytes
-  .set .Lweights_at, 0
-  .set .Lin_at, 0
+  ut_set .Lweights_at, 0
+  ut_set .Lin_at, 0
   .rept (\bytes + 3) / 4
     .if .Lin_at + 4 >= \bytes
       ut_m3_dense_word (\bytes-4), 1
     .else
       ut_m3_dense_word .Lin_at, 0
     .endif
-    .set .Lin_at, .Lin_at + 4
+    ut_set .Lin_at, .Lin_at + 4
   .endr
   .if \bytes
     adds r1, #\bytes
@@ -120,7 +120,32 @@
 .endm
 
 // void name(const uint32_t* weights, const int8_t* in, int8_t* out, uint32_t excess)
-.macro ut_m3_dense name
+.macro ut_m3_dense name:req, depth:req, channels:req, narrow:req, weight_offset:req, outliers:req, \
+    shared_scales:req, unroll:req, turns:req, code_bytes:req, is_signed:req, fitted:req, \
+    direct:req, rounds_once:req, to_even:req, shift:req, zero_point:req, keeps_negatives:req, \
+    amplifies:req, needs_temp:req, low:req, high:req
+  ut_set .Ldepth, \depth
+  ut_set .Lchannels, \channels
+  ut_set .Lnarrow, \narrow
+  ut_set .Lweight_offset, \weight_offset
+  ut_set .Loutliers, \outliers
+  ut_set .Lshared_scales, \shared_scales
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+  ut_set .Lcode_bytes, \code_bytes
+  ut_set .Lis_signed, \is_signed
+  ut_set .Lfitted, \fitted
+  ut_set .Ldirect, \direct
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lshift, \shift
+  ut_set .Lzero_point, \zero_point
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lneeds_temp, \needs_temp
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   push {r4-r11, lr}
   sub sp, #.Lm3_dense_frame
@@ -150,7 +175,7 @@
     cmp r1, r2
     bne 2b
   .endif
-  .set .Lremaining, .Ldepth - 4 * .Lunroll * .Lturns
+  ut_set .Lremaining, .Ldepth - 4 * .Lunroll * .Lturns
   ut_m3_dense_words .Lremaining
   .if .Lnarrow == 0
     sub r8, r8, r10, lsl #16

@@ -7,6 +7,7 @@
 #define UT_RELEASE_MICRO_M3_DEPTHWISE_HPP
 
 #include "../dsp/scaling.hpp"
+#include "../routine.hpp"
 #include "available.h"
 
 namespace ut {
@@ -31,14 +32,9 @@ struct DepthwisePixel {
   using Params = DepthwiseParams;
 
   UT_INLINE static void run(const Params& params, const int8_t* const* taps, int8_t* out) {
-#if UT_M3
-    Spec::routine()(params.weights, taps, out);
-#else
-    twin(params.weights, taps, out);
-#endif
+    RoutineOrTwin<UT_M3, Spec, DepthwisePixel>::run(params.weights, taps, out);
   }
 
- private:
   static void twin(const uint32_t* quad, const int8_t* const* taps, int8_t* out) {
     for (int q = 0; q < (Spec::channels + 3) / 4; ++q, quad += 12 + Spec::taps) {
       const uint32_t* const scales = quad + 4 + Spec::taps;
@@ -62,15 +58,8 @@ struct DepthwiseRow {
   using Params = DepthwiseParams;
 
   UT_INLINE static void run(const Params& params, const int8_t* const* rows, int8_t* out) {
-#if UT_M3
-    Spec::routine()(params.weights, rows, out);
-#else
-    twin(params.weights, rows, out);
-#endif
+    RoutineOrTwin<UT_M3, Spec, DepthwiseRow>::run(params.weights, rows, out);
   }
-
- private:
-  static constexpr int taps = Spec::kernel_h * Spec::kernel_w;
 
   static void twin(const uint32_t* words, const int8_t* const* rows, int8_t* out) {
     for (int c = 0; c < Spec::channels; ++c, words += 3 + (taps + 3) / 4) {
@@ -87,6 +76,9 @@ struct DepthwiseRow {
       }
     }
   }
+
+ private:
+  static constexpr int taps = Spec::kernel_h * Spec::kernel_w;
 };
 
 }  // namespace m3

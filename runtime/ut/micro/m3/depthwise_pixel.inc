@@ -15,7 +15,7 @@
 .set .Lm3_pixel_frame, 20
 
 .macro ut_m3_pixel_taps count
-  .set .Ltap_at, 0
+  ut_set .Ltap_at, 0
   .rept \count
     ldr r2, [r1, #.Ltap_at]
     ldrsb r3, [r0, #.Ltap_at]
@@ -31,7 +31,7 @@
     mla r9, r7, r4, r9
     mla r10, lr, r5, r10
     mla r11, r2, r3, r11
-    .set .Ltap_at, .Ltap_at + 4
+    ut_set .Ltap_at, .Ltap_at + 4
   .endr
   .if \count
     adds r0, #.Ltap_at
@@ -47,7 +47,28 @@
 .endm
 
 // void name(const uint32_t* weights, const int8_t* const* taps, int8_t* out)
-.macro ut_m3_depthwise_pixel name
+.macro ut_m3_depthwise_pixel name:req, taps:req, channels:req, unroll:req, turns:req, \
+    code_bytes:req, is_signed:req, fitted:req, direct:req, rounds_once:req, to_even:req, \
+    shift:req, zero_point:req, keeps_negatives:req, amplifies:req, needs_temp:req, low:req, \
+    high:req
+  ut_set .Ltaps, \taps
+  ut_set .Lchannels, \channels
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+  ut_set .Lcode_bytes, \code_bytes
+  ut_set .Lis_signed, \is_signed
+  ut_set .Lfitted, \fitted
+  ut_set .Ldirect, \direct
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lshift, \shift
+  ut_set .Lzero_point, \zero_point
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lneeds_temp, \needs_temp
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   push {r4-r11, lr}
   sub sp, #.Lm3_pixel_frame

@@ -29,6 +29,7 @@
 
 #include "../../memory.hpp"
 #include "../dsp/scaling.hpp"
+#include "../routine.hpp"
 #include "available.h"
 
 namespace ut {
@@ -86,13 +87,13 @@ struct Gemm {
   UT_INLINE static void run(const Params& params, int group, const int8_t* tile, int pixels,
                             int8_t* out) {
     const uint32_t* const weights = params.weights + params.weights[group];
-#if UT_M3
-    Spec::routine()(weights, tile, out, pixels);
-#else
+    RoutineOrTwin<UT_M3, Spec, Gemm>::run(weights, tile, out, pixels);
+  }
+
+  static void twin(const uint32_t* weights, const int8_t* tile, int8_t* out, int pixels) {
     for (int i = 0; i < pixels; ++i) {
-      twin(weights, tile + i * Spec::pixel_bytes, out + i * Spec::stride);
+      compute_pixel(weights, tile + i * Spec::pixel_bytes, out + i * Spec::stride);
     }
-#endif
   }
 
  private:
@@ -129,7 +130,7 @@ struct Gemm {
     return lane ? as_unsigned(as_signed(*step - even) >> 8) - 128 : even - 0x00800080;
   }
 
-  static void twin(const uint32_t* next, const int8_t* patch, int8_t* out) {
+  static void compute_pixel(const uint32_t* next, const int8_t* patch, int8_t* out) {
     const int8_t* const end = patch + Spec::steps * step_bytes;
     for (int c = 0; c < Spec::channels; c += 2) {
       uint32_t sums[2] = {next[0], next[1]};

@@ -18,10 +18,10 @@
 .set .Lm3_gemm_frame, 28
 
 .macro ut_m3_gemm_load register, advance
-  .set .Lweights_at, .Lweights_at + 4
+  ut_set .Lweights_at, .Lweights_at + 4
   .if \advance
     ldr \register, [r0, #.Lweights_at]!
-    .set .Lweights_at, 0
+    ut_set .Lweights_at, 0
   .else
     ldr \register, [r0, #.Lweights_at]
   .endif
@@ -48,7 +48,7 @@
   .if \pixels > 2
     ldr r4, [r1, #(.Ltile_at + 2 * .Lpixel_bytes)]
   .endif
-  .set .Ltile_at, .Ltile_at + .Lstep_bytes
+  ut_set .Ltile_at, .Ltile_at + .Lstep_bytes
   .if .Lwide
     ut_m3_gemm_load r5, 0
     ut_m3_gemm_load r6, \advance
@@ -70,12 +70,12 @@
 .endm
 
 .macro ut_m3_gemm_steps pixels, count, opens
-  .set .Lstep, 0
-  .set .Ltile_at, 0
+  ut_set .Lstep, 0
+  ut_set .Ltile_at, 0
   .rept \count
-    .set .Lfirst, \opens && .Lstep == 0
-    .set .Lstep, .Lstep + 1
-    .set .Ladvance, .Lstep == \count
+    ut_set .Lfirst, (\opens && .Lstep == 0)
+    ut_set .Lstep, .Lstep + 1
+    ut_set .Ladvance, (.Lstep == \count)
     ut_m3_gemm_step \pixels, .Lfirst, .Ladvance
   .endr
   ut_add r1, r1, .Ltile_at, r7
@@ -144,12 +144,12 @@
     ut_add r4, r1, (.Lstep_bytes*.Lsteps), r4
     str r4, [sp, #.Lm3_gemm_tile_end]
   .endif
-  .set .Lwritten, .Lchannels / 2 * 2
+  ut_set .Lwritten, .Lchannels / 2 * 2
   ut_add r4, r2, .Lwritten, r4
   str r4, [sp, #.Lm3_gemm_out_end]
   ldr r0, [sp, #.Lm3_gemm_weights]
 2:
-  .set .Lweights_at, 0
+  ut_set .Lweights_at, 0
   str r2, [sp, #.Lm3_gemm_out]
   ldr r1, [sp, #.Lm3_gemm_tile]
   ut_m3_gemm_load r8, 0
@@ -183,7 +183,37 @@
 .endm
 
 // void name(const uint32_t* weights, const int8_t* tile, int8_t* out, int pixels)
-.macro ut_m3_gemm name
+.macro ut_m3_gemm name:req, steps:req, channels:req, stride:req, step_bytes:req, pixel_bytes:req, \
+    wide:req, outliers:req, head:req, unroll:req, tail:req, tail_head:req, tail_unroll:req, \
+    code_bytes:req, is_signed:req, fitted:req, direct:req, rounds_once:req, to_even:req, \
+    shift:req, zero_point:req, keeps_negatives:req, amplifies:req, needs_temp:req, low:req, \
+    high:req
+  ut_set .Lsteps, \steps
+  ut_set .Lchannels, \channels
+  ut_set .Lstride, \stride
+  ut_set .Lstep_bytes, \step_bytes
+  ut_set .Lpixel_bytes, \pixel_bytes
+  ut_set .Lwide, \wide
+  ut_set .Loutliers, \outliers
+  ut_set .Lhead, \head
+  ut_set .Lunroll, \unroll
+  ut_set .Ltail, \tail
+  ut_set .Ltail_head, \tail_head
+  ut_set .Ltail_unroll, \tail_unroll
+  ut_set .Lcode_bytes, \code_bytes
+  ut_set .Lis_signed, \is_signed
+  ut_set .Lfitted, \fitted
+  ut_set .Ldirect, \direct
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lshift, \shift
+  ut_set .Lzero_point, \zero_point
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lneeds_temp, \needs_temp
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   push {r4-r11, lr}
   sub sp, #.Lm3_gemm_frame

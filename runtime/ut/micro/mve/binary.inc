@@ -4,7 +4,11 @@
 #include "common.inc"
 
 // 4 elements in 9 instructions. VQSHRNB would save one, but GNU as 2.40 encodes it as VQRSHRNB.
-.macro ut_mve_sum name
+.macro ut_mve_sum name:req, shift:req, low:req, high:req
+  ut_set .Lshift, \shift
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   ldr r12, [sp]
   push {r4, lr}
@@ -24,7 +28,16 @@
 .endm
 
 // 4 elements in 12 instructions.
-.macro ut_mve_product name
+.macro ut_mve_product name:req, amplifies:req, keeps_negatives:req, rounds_once:req, to_even:req, \
+    zero_point:req, low:req, high:req
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_begin \name
   ldr r12, [sp]
   push {r4-r6, lr}

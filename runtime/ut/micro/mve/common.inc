@@ -111,7 +111,7 @@
 
 // The GNU assembler takes this operand for a float if it has a dot or an `e`, hence the symbol.
 .macro ut_mve_splat vector, code
-  .set ut_splat, (\code) & 0xff
+  ut_set ut_splat, (\code) & 0xff
   vmov.i8 \vector, #ut_splat
 .endm
 

@@ -27,7 +27,7 @@
 
 // The step that `closes` reads only the bytes that are left, and returns to the first.
 .macro ut_mve_dense_step opens, closes
-  .set .Lin_move, 16 - \closes * 16 * .Lsteps
+  ut_set .Lin_move, 16 - \closes * 16 * .Lsteps
   .if \closes && (.Ldepth % 16) != 0
     .if .Lchannels < 4
       ut_mve_first_lanes 8, (.Ldepth%16), r9
@@ -44,8 +44,8 @@
 .endm
 
 .macro ut_mve_dense_steps
-  .set .Lsteps_left, .Lsteps - 1 - .Lunroll * .Lturns
-  .set .Lcloses, (.Lsteps == 1) & 1
+  ut_set .Lsteps_left, .Lsteps - 1 - .Lunroll * .Lturns
+  ut_set .Lcloses, ((.Lsteps == 1) & 1)
   ut_mve_dense_step 1, .Lcloses
   .if .Lturns
     ut_mve_constant r9, .Lturns
@@ -57,8 +57,8 @@
     bne 2b
   .endif
   .rept .Lsteps_left
-    .set .Lsteps_left, .Lsteps_left - 1
-    .set .Lcloses, (.Lsteps_left == 0) & 1
+    ut_set .Lsteps_left, .Lsteps_left - 1
+    ut_set .Lcloses, ((.Lsteps_left == 0) & 1)
     ut_mve_dense_step 0, .Lcloses
   .endr
 .endm
@@ -82,7 +82,24 @@
 .endm
 
 // void name(const uint32_t* packed, const int8_t* in, int8_t* out)
-.macro ut_mve_dense name
+.macro ut_mve_dense name:req, depth:req, steps:req, channels:req, quads:req, shared_scales:req, \
+    unroll:req, turns:req, amplifies:req, keeps_negatives:req, rounds_once:req, to_even:req, \
+    zero_point:req, low:req, high:req
+  ut_set .Ldepth, \depth
+  ut_set .Lsteps, \steps
+  ut_set .Lchannels, \channels
+  ut_set .Lquads, \quads
+  ut_set .Lshared_scales, \shared_scales
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_mve_enter \name, .Lmve_dense_frame
   mov r7, r2
   mov r3, r1

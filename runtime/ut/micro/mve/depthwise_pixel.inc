@@ -46,7 +46,22 @@
 .endm
 
 // void name(const uint32_t* packed, const int8_t* const* taps, int8_t* out)
-.macro ut_mve_depthwise_pixel name
+.macro ut_mve_depthwise_pixel name:req, taps:req, channels:req, paired:req, unroll:req, turns:req, \
+    amplifies:req, keeps_negatives:req, rounds_once:req, to_even:req, zero_point:req, low:req, \
+    high:req
+  ut_set .Ltaps, \taps
+  ut_set .Lchannels, \channels
+  ut_set .Lpaired, \paired
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_mve_enter \name, 4
   mov r4, #0
   ut_mve_constant r6, .Lzero_point
@@ -58,7 +73,7 @@
   .irp sums, q0, q1, q2, q3
     vldrw.u32 \sums, [r0], #16
   .endr
-  .set .Ltogether, 1 + .Lpaired
+  ut_set .Ltogether, 1 + .Lpaired
   .if .Lturns
     ut_mve_constant lr, .Lturns
 2:

@@ -37,10 +37,10 @@
 
 // Weights stay in their registers if they can. Requantization may need the last as its spare.
 .macro ut_mve_row_dot lane, sum, window
-  .set .Lstep, .Lsteps
+  ut_set .Lstep, .Lsteps
   .rept .Lsteps
-    .set .Lopens, .Lstep == .Lsteps
-    .set .Lstep, .Lstep - 1
+    ut_set .Lopens, (.Lstep == .Lsteps)
+    ut_set .Lstep, .Lstep - 1
     .if \lane >= .Lresident
       vldrw.u32 q\lane, [r9, #(64 * .Lstep + 16 * \lane)]
     .endif
@@ -80,7 +80,28 @@
 .endm
 
 // void name(const uint32_t* packed, const int8_t* const* rows, int8_t* out, int8_t* planes)
-.macro ut_mve_depthwise_row name
+.macro ut_mve_depthwise_row name:req, channels:req, block:req, kernel_h:req, depth:req, steps:req, \
+    resident:req, columns:req, pad_left:req, plane:req, window_step:req, out_w:req, amplifies:req, \
+    keeps_negatives:req, rounds_once:req, to_even:req, zero_point:req, low:req, high:req
+  ut_set .Lchannels, \channels
+  ut_set .Lblock, \block
+  ut_set .Lkernel_h, \kernel_h
+  ut_set .Ldepth, \depth
+  ut_set .Lsteps, \steps
+  ut_set .Lresident, \resident
+  ut_set .Lcolumns, \columns
+  ut_set .Lpad_left, \pad_left
+  ut_set .Lplane, \plane
+  ut_set .Lwindow_step, \window_step
+  ut_set .Lout_w, \out_w
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_mve_enter \name, .Lmve_row_frame
   stm sp, {r0-r2}
   add r9, r0, #(16 * .Lkernel_h)

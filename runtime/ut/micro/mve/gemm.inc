@@ -18,8 +18,8 @@
 
 // The step that `closes` moves on to the next two patches, and back to the quad's first weights.
 .macro ut_mve_gemm_step opens, closes
-  .set .Lpatch_move, 16 + \closes * (2 * .Lpatch_step - 16 * .Lsteps)
-  .set .Lweights_move, 16 - \closes * 64 * .Lsteps
+  ut_set .Lpatch_move, 16 + \closes * (2 * .Lpatch_step - 16 * .Lsteps)
+  ut_set .Lweights_move, 16 - \closes * 64 * .Lsteps
   ut_mve_access vldrb.8, q0, r3, .Lpatch_move
   vldrw.u32 q2, [r1], #16
   ut_mve_dot \opens, r0, q0, q2
@@ -37,7 +37,25 @@
 .endm
 
 // void name(const uint32_t* packed, const int8_t* tile, int8_t* out, int pixels)
-.macro ut_mve_gemm name
+.macro ut_mve_gemm name:req, depth:req, steps:req, channels:req, stride:req, patch_step:req, \
+    unroll:req, turns:req, lone_pixel:req, amplifies:req, keeps_negatives:req, rounds_once:req, \
+    to_even:req, zero_point:req, low:req, high:req
+  ut_set .Ldepth, \depth
+  ut_set .Lsteps, \steps
+  ut_set .Lchannels, \channels
+  ut_set .Lstride, \stride
+  ut_set .Lpatch_step, \patch_step
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+  ut_set .Llone_pixel, \lone_pixel
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+
   ut_mve_enter \name, .Lmve_gemm_frame
   mov r4, #0
   stm sp, {r1-r4}
@@ -59,8 +77,8 @@
   ut_mve_load_scales r1
   ut_add r5, r3, .Lpatch_step, r5
 3:
-  .set .Lsteps_left, .Lsteps - 1 - .Lunroll * .Lturns
-  .set .Lcloses, (.Lsteps == 1) & 1
+  ut_set .Lsteps_left, .Lsteps - 1 - .Lunroll * .Lturns
+  ut_set .Lcloses, ((.Lsteps == 1) & 1)
   ut_mve_gemm_step 1, .Lcloses
   .if .Lturns
     ut_mve_constant r9, .Lturns
@@ -73,8 +91,8 @@
     ut_mve_constant r9, .Lzero_point
   .endif
   .rept .Lsteps_left
-    .set .Lsteps_left, .Lsteps_left - 1
-    .set .Lcloses, (.Lsteps_left == 0) & 1
+    ut_set .Lsteps_left, .Lsteps_left - 1
+    ut_set .Lcloses, ((.Lsteps_left == 0) & 1)
     ut_mve_gemm_step 0, .Lcloses
   .endr
   ut_mve_quad_codes q0, r0, r2, r4, r6, r9, q2

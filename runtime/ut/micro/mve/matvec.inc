@@ -3,7 +3,15 @@
 #include "dense.inc"
 
 // void name(const uint32_t* weights, const int8_t* in, uint32_t* sums, uint32_t* end)
-.macro ut_mve_matvec name
+.macro ut_mve_matvec name:req, depth:req, channels:req, quads:req, steps:req, unroll:req, \
+    turns:req
+  ut_set .Ldepth, \depth
+  ut_set .Lchannels, \channels
+  ut_set .Lquads, \quads
+  ut_set .Lsteps, \steps
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+
   ut_begin \name
   push {r4-r7, r9, lr}
   mov r5, r3

@@ -75,7 +75,23 @@
 .endm
 
 // void name(const Windows* windows, int8_t* out)
-.macro ut_mve_pool name
+.macro ut_mve_pool name:req, channels:req, lanes:req, window_step:req, amplifies:req, \
+    keeps_negatives:req, rounds_once:req, to_even:req, zero_point:req, low:req, high:req, \
+    start:req, shift:req, divides:req
+  ut_set .Lchannels, \channels
+  ut_set .Llanes, \lanes
+  ut_set .Lwindow_step, \window_step
+  ut_set .Lamplifies, \amplifies
+  ut_set .Lkeeps_negatives, \keeps_negatives
+  ut_set .Lrounds_once, \rounds_once
+  ut_set .Lto_even, \to_even
+  ut_set .Lzero_point, \zero_point
+  ut_set .Llow, \low
+  ut_set .Lhigh, \high
+  ut_set .Lstart, \start
+  ut_set .Lshift, \shift
+  ut_set .Ldivides, \divides
+
   ut_mve_enter \name, 4
   ldm r0, {r7-r12}
   .if .Llanes == 16

@@ -7,7 +7,7 @@
 #include "common.inc"
 
 .macro ut_mve_strip_piece columns
-  .set .Lstrip_move, .Lkernel_h * .Lchannels * (\columns)
+  ut_set .Lstrip_move, .Lkernel_h * .Lchannels * (\columns)
   .if .Lpiece > 1
     vpstt
     vldrbt.8 q0, [r2], #(.Lchannels * (\columns))
@@ -19,15 +19,15 @@
     ut_mve_access vstrbt.8, q0, r3, .Lstrip_move
   .else
     // The last vector overlaps the one before if the channels do not divide.
-    .set .Lleft, .Lchannels - 16
+    ut_set .Lleft, .Lchannels - 16
     .rept (.Lchannels - 1) / 16
-      .set .Lmove, 16
+      ut_set .Lmove, 16
       .if .Lleft < 16
-        .set .Lmove, .Lleft
+        ut_set .Lmove, .Lleft
       .endif
       vldrb.8 q0, [r2], #.Lmove
       vstrb.8 q0, [r3], #.Lmove
-      .set .Lleft, .Lleft - .Lmove
+      ut_set .Lleft, .Lleft - .Lmove
     .endr
     vldrb.8 q0, [r2], #16
     ut_mve_access vstrb.8, q0, r3, (.Lstrip_move-.Lchannels+16)
@@ -35,7 +35,16 @@
 .endm
 
 // void name(const int8_t* const* rows, int8_t* first_column)
-.macro ut_mve_strip name
+.macro ut_mve_strip name:req, channels:req, kernel_h:req, columns:req, width:req, piece:req, \
+    unroll:req, turns:req
+  ut_set .Lchannels, \channels
+  ut_set .Lkernel_h, \kernel_h
+  ut_set .Lcolumns, \columns
+  ut_set .Lwidth, \width
+  ut_set .Lpiece, \piece
+  ut_set .Lunroll, \unroll
+  ut_set .Lturns, \turns
+
   ut_begin \name
   push {r4, lr}
   .if .Lpiece > 1
@@ -61,7 +70,7 @@
   .rept .Lcolumns / .Lpiece - .Lunroll * .Lturns
     ut_mve_strip_piece .Lpiece
   .endr
-  .set .Lrest, .Lcolumns % .Lpiece
+  ut_set .Lrest, .Lcolumns % .Lpiece
   .if .Lrest
     ut_mve_first_lanes 8, (.Lrest*.Lchannels), r4
     ut_mve_strip_piece .Lrest
