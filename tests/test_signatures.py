@@ -57,6 +57,15 @@ def test_inspect_lists_them_and_says_which_it_shows(two, cli):
         assert f'"double", "quintuple". This is "{shown}"' in described["notes"][0]
 
 
+def test_they_are_listed_though_the_first_cannot_be_read(cli, tmp_path):
+    net = Net()
+    second = net.subgraph(lambda inner: dense(inner, 5, 2))
+    path = with_signatures(net.record(), tmp_path / "m.tflite", reset=0, step=second)
+    status, _, errors = cli("inspect", path)
+    assert (status, "no outputs" in errors, '"reset", "step"' in errors) == (2, True, True)
+    assert cli("inspect", path, "--signature", "step")[0] == 0
+
+
 def test_one_function_needs_no_choice_wherever_it_is(tmp_path):
     net = Net()
     dense(net, 2, 1)

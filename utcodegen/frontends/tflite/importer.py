@@ -30,21 +30,29 @@ def import_model(file: ModelRecord, readers: Mapping[str, Reader], choice: Choic
     for subgraph in file.subgraphs:
         _check_indices(subgraph)
     number = chosen_subgraph(file, choice.signature, choice.only_describes)
-    model, input_shapes = starting_at(file, number), choice.input_shapes
+    context, notes = Context(starting_at(file, number), readers), signature_notes(file, number)
+    try:
+        imported = _import_subgraph(context, choice.input_shapes)
+    except ModelError as error:  # another signature may be the one that was meant
+        raise ModelError(". ".join([str(error), *notes[:1]])) from None
+    if not (imported.problems or choice.only_describes):
+        require_own_values(file, number, context.variables.initial.keys())
+    return replace(imported, subgraph=number, notes=notes)
+
+
+def _import_subgraph(context: Context, input_shapes: Mapping[int, Shape]) -> Imported:
+    model = context.model
     if not model.outputs:
-        raise ModelError("it has no outputs; export it again")
+        raise ModelError("it has no outputs; export a function that returns its results")
     require_known_inputs(input_shapes, len(model.inputs))
     try:
         inputs = tuple(
             _input(model.tensors[tensor], position, input_shapes.get(position))
             for position, tensor in enumerate(model.inputs)
         )
-        imported = _import_main(context := Context(model, readers), inputs)
+        return _import_main(context, inputs)
     except UnsupportedError as error:
         raise ModelError(f"{error}; export it again") from None
-    if not (imported.problems or choice.only_describes):
-        require_own_values(file, number, context.variables.initial.keys())
-    return replace(imported, subgraph=number, notes=signature_notes(file, number))
 
 
 def _import_main(context: Context, inputs: tuple[Value, ...]) -> Imported:
