@@ -115,3 +115,8 @@ def test_optimizing_for_size_is_not_advised_where_the_weights_are_too_large(tmp_
     weighted.dense(net, net.input((1, 600)), 600, style="usual")
     message = refusal(net.save(tmp_path / "m.tflite"), tmp_path / "out", board="bbcmicrobit")
     assert "bytes of flash" in message and "--optimize" not in message
+
+
+def test_a_bank_that_is_needed_and_that_the_board_lacks_is_named(tmp_path):
+    options = {"board": "bbcmicrobit", "ram_banks": {".far": 2**16}}
+    assert "has no bank .far" in refusal(widening(tmp_path, side=80), tmp_path / "out", **options)

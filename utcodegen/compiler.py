@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from utcodegen.emit import Name, Placing, Project, emit_project
 from utcodegen.errors import DoesNotFitError, ToolError
-from utcodegen.fitting import Fit, Fitting, constant_bytes, ram_limit
+from utcodegen.fitting import Fit, Fitting, constant_bytes
 from utcodegen.ir import Graph
 from utcodegen.model import Model
 from utcodegen.options import Settings
@@ -78,7 +78,7 @@ def build_to_fit(
                 raise too_little_ram(fitting, fit, overrun.needed, overrun.limit) from None
             fit = smaller
         except ToolError:
-            if fit.ram_bytes > ram_limit(fitting.board, settings):
+            if fit.ram_bytes > fitting.ram_limit:
                 raise _refusal(fitting, fit) from None
             raise
 
@@ -92,8 +92,7 @@ def _refusal(fitting: Fitting, tightest: Fit) -> DoesNotFitError:
     """More RAM would not help a model that the flash cannot hold, so that is named first."""
     if (constants := constant_bytes(tightest.plan)) > fitting.board.flash.size:
         return too_little_flash(fitting, constants)
-    limit = ram_limit(fitting.board, fitting.settings)
-    return too_little_ram(fitting, tightest, tightest.ram_bytes, limit)
+    return too_little_ram(fitting, tightest, tightest.ram_bytes, fitting.ram_limit)
 
 
 def _emitted(model: Model, name: Name, fitting: Fitting, fit: Fit) -> Compiled:

@@ -92,7 +92,14 @@ def with_memory(report: Report, compiled: Compiled, image: Image) -> Report:
         raise RamOverrunError(needed, limit)
     static += code
     if not board.framework:
-        require_room("main RAM", image.static_ram_bytes + stack, board.ram, board)
+        in_main_ram = image.static_ram_bytes + stack
+        if unknown := compiled.settings.ram_banks.keys() - {bank.section for bank in board.banks}:
+            advice = (
+                f"it has no bank {min(unknown)}, so that section is in the main RAM. Declare the "
+                "bank in a board file, or use --sources-only with a linker script of your own"
+            )
+            require_room("main RAM", in_main_ram, board.ram, board, advice)
+        require_room("main RAM", in_main_ram, board.ram, board)
         for bank in board.banks:
             require_room(bank.section, image.bank_bytes.get(bank.section, 0), bank, board)
     memory = Memory(

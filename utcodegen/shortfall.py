@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from utcodegen.errors import DoesNotFitError
-from utcodegen.fitting import Fit, Fitting, constant_bytes, ram_limit
+from utcodegen.fitting import Fit, Fitting, code_bytes, constant_bytes, ram_limit
 from utcodegen.options import Settings
 from utcodegen.program import Plan
 from utcodegen.targets import known_boards
@@ -44,13 +44,13 @@ def too_little_flash(fitting: Fitting, needed: int) -> DoesNotFitError:
 
 
 def _ways_to_more_ram(fitting: Fitting, fit: Fit, needed: int, limit: int) -> Iterator[str]:
-    board, settings = fitting.board, fitting.settings
+    settings = fitting.settings
     # A link may have shown that the stack, the application or the code takes more than planned.
-    unplanned = needed - fit.ram_bytes + ram_limit(board, settings) - limit
+    unplanned = needed - fit.ram_bytes + fitting.ram_limit - limit
 
     def fits(changed: Settings) -> bool:
         other = replace(fitting, settings=changed)
-        room = ram_limit(board, changed) - other.allowance - unplanned
+        room = other.ram_limit - other.allowance - unplanned
         return room >= 0 and _planned(other, room) is not None
 
     if fits(replace(settings, ram_budget=needed)):
@@ -80,8 +80,7 @@ def _peak(plan: Plan) -> str:
 
 
 def _likely_flash(plan: Plan) -> int:
-    code = {call.kernel: call.code_bytes for call in plan.program.calls}
-    return constant_bytes(plan) + sum(code.values())
+    return constant_bytes(plan) + code_bytes(plan)
 
 
 def _larger_boards(fitting: Fitting, fit: Fit, needed: int) -> str:
