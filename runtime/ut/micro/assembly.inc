@@ -17,6 +17,19 @@
 // fails to assemble. For that reason no macro outside this file uses `.set` or `.req` itself.
 //
 // Every function keeps the procedure call standard, and keeps nothing below the stack pointer.
+//
+// The routines and their twins use these words:
+//
+//   code          An integer that stands for a real number in a quantized tensor.
+//   MAC           A multiply whose product is added to a sum.
+//   starting sum  A channel's bias, plus every term that does not depend on the input.
+//   scaling       Turning a finished sum into an output code. It is also called requantization.
+//   quad          Four output channels that are computed together.
+//   patch         The input codes that one output pixel of a convolution reads.
+//   tile          The patches of a few pixels, copied side by side for a routine to read.
+//   tap           One position in the window of a convolution or a pool.
+//   step          The least work that a routine repeats along a patch.
+//   turn          One pass through a loop, which holds several steps written out.
 #ifndef UT_ASSEMBLY_INC
 #define UT_ASSEMBLY_INC
 

@@ -1,98 +1,172 @@
-// A dense layer: 1 row x 4 channels, 19 instructions for 16 MACs.
-// gemm.hpp has the layouts and the C++ twin.
-//
-//   r0  weights, at the last word read      r2, r7  four codes of the input, widened
-//   r1  input                               r3-r6   two steps of the weights
-//   r8-r11  sums                            r12     where the input loop ends;  lr  spare
-//
-// A quad runs a loop of .Lunroll times four codes, .Lturns times, and then the codes that remain.
-// With .Lbanks, each turn moves the odd channels' sums to the stack before they overflow.
+// A dense layer. It sums one input row for 4 channels at a time, and four input codes take 19
+// instructions for 16 MACs. gemm.hpp has the layouts and the C++ twin.
 #ifndef UT_DSP_DENSE_INC
 #define UT_DSP_DENSE_INC
 
 #include "scaling.inc"
 
-.set .Ldense_out, 0
-.set .Ldense_in, 4
-.set .Ldense_last_quad, 8
-.set .Ldense_scales, 12
-.set .Ldense_weights_end, 16
-.set .Ldense_banked, 20
-.set .Ldense_share, 28
+// Declares the parameters and the registers of the summing, which matvec.inc uses too.
+.macro ut_dense_declare depth:req, weight_bits:req, paired:req, unroll:req, turns:req
+  ut_set .Ldepth, \depth              // The input codes, at least 4.
+  ut_set .Lweight_bits, \weight_bits  // 8 or 4.
+  ut_set .Lpaired, \paired            // 1 if two channels' weights form one number.
+  ut_set .Lunroll, \unroll            // One turn of the loop takes this many times four codes.
+  ut_set .Lturns, \turns              // The turns, or 0. The codes that remain follow the loop.
 
-.macro ut_dense_mac input, word, even, odd
-  .if .Lpaired
-    smlad \odd, \input, \word, \odd
+  // `weights` rests on the word that was read last, so that the last load of a turn can advance it
+  // for free. .Lweights_at counts the bytes read since.
+  ut_register weights, r0
+  ut_register in, r1
+  ut_register codes_a, r7  // Four input codes as halfwords, which make the steps a and b.
+  ut_register codes_b, r2
+  ut_register word_0, r3   // The weights of the two steps. int4 needs only the first and the last.
+  ut_register word_1, r4
+  ut_register word_2, r5
+  ut_register word_3, r6
+  ut_register sum_0, r8    // The sums of the quad's four channels.
+  ut_register sum_1, r9
+  ut_register sum_2, r10
+  ut_register sum_3, r11
+  ut_register in_end, r12  // `in` after the last turn.
+  ut_register spare, lr
+.endm
+
+// void name(const uint32_t* weights, const void* in, void* out)
+.macro ut_dsp_dense name:req, depth:req, channels:req, weight_bits:req, weight_offset:req, \
+    paired:req, banks:req, shared_scales:req, unroll:req, turns:req, odd_shift:req, \
+    UT_DSP_SCALING_PARAMETERS
+  ut_dense_declare \depth, \weight_bits, \paired, \unroll, \turns
+  ut_set .Lchannels, \channels            // The outputs.
+  ut_set .Lweight_offset, \weight_offset  // What was subtracted from each weight to store it.
+  // 1 if the odd channels' paired sums could overflow. Each turn then banks them: it adds them to
+  // totals on the stack, and starts them afresh.
+  ut_set .Lbanks, \banks
+  ut_set .Lshared_scales, \shared_scales  // 1 if one multiplier and extra serve every channel.
+  ut_set .Lodd_shift, \odd_shift          // Always 0. The twin shares code with gemm.inc's.
+  ut_dsp_declare_scaling UT_DSP_SCALING_ARGUMENTS
+
+  // The registers on entry, besides those of ut_dense_declare.
+  ut_register first_out, r2
+  ut_register temp, r4
+
+  // The share is what the weight offset adds to every sum: the offset times the sum of the input.
+  // These registers find it, before any quad.
+  ut_register fours_end, r3     // `in` after the last whole four codes.
+  ut_register total, r4
+  ut_register offset_twice, r5  // The weight offset, in both halfwords.
+  // These add it to a quad's starting sums.
+  ut_register share, r2
+  ut_register odd_share, r3
+
+  // While banking, the totals of channels 1 and 3.
+  ut_register banked_1, r2
+  ut_register banked_3, r3
+
+  // While scaling.
+  ut_register out, r1
+  ut_register even_multiplier, r2  // With shared scales, these two serve the odd channels too.
+  ut_register even_extra, r3
+  ut_register odd_multiplier, r4
+  ut_register odd_extra, r5
+  ut_register scales, r6
+  ut_register weights_end, r7
+  ut_register limit, r2
+
+  // The stack frame.
+  ut_set .Lslot_out, 0           // `out` for the current quad.
+  ut_set .Lslot_in, 4            // The start of the input.
+  ut_set .Lslot_last_quad, 8     // `out` for the last quad, if that overlaps the one before.
+  ut_set .Lslot_scales, 12       // The address of the shared scales.
+  ut_set .Lslot_weights_end, 16  // `weights` after the last quad.
+  ut_set .Lslot_banked, 20       // Two words: banked_1 and banked_3.
+  ut_set .Lslot_share, 28        // Only with a weight offset. A word of padding keeps sp aligned.
+  ut_set .Lframe, .Lslot_share
+  .if .Lweight_offset
+    ut_set .Lframe, .Lslot_share + 8
+  .endif
+
+  ut_begin \name
+  push {r4-r11, lr}
+  sub sp, #.Lframe
+  str in, [sp, #.Lslot_in]
+  str first_out, [sp, #.Lslot_out]
+  ut_add temp, first_out, ((.Lchannels - 4) * .Lcode_bytes), temp
+  str temp, [sp, #.Lslot_last_quad]
+  ut_add in_end, in, (4 * .Lunroll * .Lturns * .Lcode_bytes), in_end
+  .if .Lweight_offset
+    ut_dense_find_share
+  .endif
+  // A quad has 4 starting sums and its weights. Its 8 words of scales follow, unless one such set
+  // comes before all the quads.
+  ut_set .Lquad_bytes, 16 + 2 * .Lweight_bits * ((.Ldepth + 3) / 4)
+  .if .Lshared_scales
+    str weights, [sp, #.Lslot_scales]
+    adds weights, #28
   .else
-    sxtb16 lr, \word, ror #8
-    smlad \odd, \input, lr, \odd
+    ut_set .Lquad_bytes, .Lquad_bytes + 32
+    subs weights, #4
   .endif
-  sxtb16 \word, \word
-  smlad \even, \input, \word, \even
-.endm
-
-// One word holds a whole step of int4 weights.
-.macro ut_dense_nibbles input, word
-  uxtb16 lr, \word
-  uxtb16 \word, \word, ror #8
-  smlad r9, \input, lr, r9
-  and lr, lr, #0x000f000f
-  smlad r11, \input, \word, r11
-  and \word, \word, #0x000f000f
-  smlad r8, \input, lr, r8
-  smlad r10, \input, \word, r10
-.endm
-
-// Four codes from `index` on. ut_dense_widen must follow.
-.macro ut_dense_load index
-  .if .Lcode_bytes == 2
-    ldr r7, [r1, #(2 * \index)]
-    ldr r2, [r1, #(2 * \index + 4)]
+  ut_add temp, weights, ((.Lchannels + 3) / 4 * .Lquad_bytes), temp
+  str temp, [sp, #.Lslot_weights_end]
+1:  // For each quad.
+  ldr in, [sp, #.Lslot_in]
+  ut_dense_load_starts
+  .if .Lweight_offset
+    ldr share, [sp, #.Lslot_share]
+    // Starting sums that go straight to the bank are not paired.
+    ut_odd_share odd_share, share, (.Lpaired && .Lbanks == 0)
+    add sum_0, sum_0, share
+    add sum_1, sum_1, odd_share
+    add sum_2, sum_2, share
+    add sum_3, sum_3, odd_share
+  .endif
+  .if .Lbanks
+    ut_dense_bank sum_1, sum_3
+  .endif
+  .if .Lturns
+2:  // For each turn.
+    ut_dense_codes (4 * .Lunroll)
+    .if .Lbanks
+      ut_dense_add_banked banked_1, banked_3
+      ut_dense_bank banked_1, banked_3
+    .endif
+    adds in, #(4 * .Lunroll * .Lcode_bytes)
+    cmp in, in_end
+    bne 2b
+  .endif
+  ut_dense_codes (.Ldepth - 4 * .Lunroll * .Lturns)
+  .if .Lbanks
+    ut_dense_add_banked sum_1, sum_3
   .else
-    ldr r2, [r1, #\index]
+    ut_unpair sum_1, sum_0
+    ut_unpair sum_3, sum_2
   .endif
+  ut_dense_finish
+  ut_next_quad out, .Lslot_last_quad, limit
+  str out, [sp, #.Lslot_out]
+  cmp weights, weights_end
+  bne 1b
+  add sp, #.Lframe
+  pop {r4-r11, pc}
+  ut_end \name
 .endm
 
-.macro ut_dense_widen
-  .if .Lcode_bytes == 1
-    ut_widen r7, r2
-    ut_widen r2, r2, 8
-  .endif
+// Loads the starting sums of the next quad.
+.macro ut_dense_load_starts
+  ldr sum_0, [weights, #4]
+  ldr sum_1, [weights, #8]
+  ldr sum_2, [weights, #12]
+  ldr sum_3, [weights, #16]!
 .endm
 
-.macro ut_dense_four index, advance
-  ut_dense_load \index
-  ldr r3, [r0, #(.Lweights_at + 4)]
-  .if .Lweight_bits == 8
-    ldr r4, [r0, #(.Lweights_at + 8)]
-    ldr r5, [r0, #(.Lweights_at + 12)]
-  .endif
-  ut_set .Lweights_at, .Lweights_at + 2 * .Lweight_bits
-  .if \advance
-    ldr r6, [r0, #.Lweights_at]!
-    ut_set .Lweights_at, 0
-  .else
-    ldr r6, [r0, #.Lweights_at]
-  .endif
-  ut_dense_widen
-  .if .Lweight_bits == 8
-    ut_dense_mac r7, r3, r8, r9
-    ut_dense_mac r7, r4, r10, r11
-    ut_dense_mac r2, r5, r8, r9
-    ut_dense_mac r2, r6, r10, r11
-  .else
-    ut_dense_nibbles r7, r3
-    ut_dense_nibbles r2, r6
-  .endif
-.endm
-
-// `count` codes of input. The last four overlap those before if they do not divide by 4.
-.macro ut_dense_words count
+// Sums `count` codes from `in` on, and advances `weights` but not `in`. If they do not divide by 4,
+// the last four overlap those before, and the codes that are read again have a weight of 0.
+.macro ut_dense_codes count:req
   ut_set .Lweights_at, 0
   ut_set .Lin_at, 0
   .rept (\count + 3) / 4
     .if .Lin_at + 4 >= \count
-      ut_dense_four (\count-4), 1
+      ut_dense_four (\count - 4), 1
     .else
       ut_dense_four .Lin_at, 0
     .endif
@@ -100,179 +174,157 @@
   .endr
 .endm
 
-.macro ut_dense_sum_four index
+// Sums the four codes from `index` on. The loads stand together, because one that follows another
+// takes a cycle less.
+.macro ut_dense_four index:req, advance:req
   ut_dense_load \index
+  ldr word_0, [weights, #(.Lweights_at + 4)]
+  .if .Lweight_bits == 8
+    ldr word_1, [weights, #(.Lweights_at + 8)]
+    ldr word_2, [weights, #(.Lweights_at + 12)]
+  .endif
+  ut_set .Lweights_at, .Lweights_at + 2 * .Lweight_bits
+  .if \advance
+    ldr word_3, [weights, #.Lweights_at]!
+    ut_set .Lweights_at, 0
+  .else
+    ldr word_3, [weights, #.Lweights_at]
+  .endif
   ut_dense_widen
-  smlad r4, r7, r5, r4
-  smlad r4, r2, r5, r4
+  .if .Lweight_bits == 8
+    ut_dense_mac codes_a, word_0, sum_0, sum_1
+    ut_dense_mac codes_a, word_1, sum_2, sum_3
+    ut_dense_mac codes_b, word_2, sum_0, sum_1
+    ut_dense_mac codes_b, word_3, sum_2, sum_3
+  .else
+    ut_dense_mac_nibbles codes_a, word_0
+    ut_dense_mac_nibbles codes_b, word_3
+  .endif
 .endm
 
-// What .Lweight_offset adds to every sum, onto the stack.
+// Loads the four codes from `index` on. Bytes then need ut_dense_widen.
+.macro ut_dense_load index:req
+  .if .Lcode_bytes == 2
+    ldr codes_a, [in, #(2 * \index)]
+    ldr codes_b, [in, #(2 * \index + 4)]
+  .else
+    ldr codes_b, [in, #\index]
+  .endif
+.endm
+
+.macro ut_dense_widen
+  .if .Lcode_bytes == 1
+    ut_widen codes_a, codes_b
+    ut_widen codes_b, codes_b, 8
+  .endif
+.endm
+
+// One step for two channels. With paired weights, the odd channel takes the word as it is.
+.macro ut_dense_mac codes:req, word:req, even:req, odd:req
+  .if .Lpaired
+    smlad \odd, \codes, \word, \odd
+  .else
+    sxtb16 spare, \word, ror #8
+    smlad \odd, \codes, spare, \odd
+  .endif
+  sxtb16 \word, \word
+  smlad \even, \codes, \word, \even
+.endm
+
+// One step of int4 weights for all four channels. A byte is a pair, and its low nibble is the even
+// channel alone.
+.macro ut_dense_mac_nibbles codes:req, word:req
+  uxtb16 spare, \word
+  uxtb16 \word, \word, ror #8
+  smlad sum_1, \codes, spare, sum_1
+  and spare, spare, #0x000f000f
+  smlad sum_3, \codes, \word, sum_3
+  and \word, \word, #0x000f000f
+  smlad sum_0, \codes, spare, sum_0
+  smlad sum_2, \codes, \word, sum_2
+.endm
+
+// Finds the share, and leaves it on the stack. It reads the codes that ut_dense_codes reads, so
+// those of an overlap count twice here too.
 .macro ut_dense_find_share
-  movs r4, #0
-  movw r5, #(.Lweight_offset & 0xffff)
-  movt r5, #(.Lweight_offset & 0xffff)
-  ut_add r3, r1, (.Ldepth/4*4*.Lcode_bytes), r3
+  movs total, #0
+  movw offset_twice, #(.Lweight_offset & 0xffff)
+  movt offset_twice, #(.Lweight_offset & 0xffff)
+  ut_add fours_end, in, (.Ldepth / 4 * 4 * .Lcode_bytes), fours_end
 3:
-  ut_dense_sum_four 0
-  adds r1, #(4 * .Lcode_bytes)
-  cmp r1, r3
+  ut_dense_share_four 0
+  adds in, #(4 * .Lcode_bytes)
+  cmp in, fours_end
   bne 3b
   .if .Ldepth % 4
-    ut_dense_sum_four (.Ldepth%4-4)
+    ut_dense_share_four (.Ldepth % 4 - 4)
   .endif
-  str r4, [sp, #.Ldense_share]
+  str total, [sp, #.Lslot_share]
 .endm
 
-// Adds the odd channels' sums so far to those on the stack, into `first` and `second`.
-.macro ut_dense_withdraw first, second
-  ldr r2, [sp, #.Ldense_banked]
-  ldr r3, [sp, #(.Ldense_banked + 4)]
-  sub r9, r9, r8
-  sub r11, r11, r10
-  add \first, r2, r9, asr #.Lweight_bits
-  add \second, r3, r11, asr #.Lweight_bits
+.macro ut_dense_share_four index:req
+  ut_dense_load \index
+  ut_dense_widen
+  smlad total, codes_a, offset_twice, total
+  smlad total, codes_b, offset_twice, total
 .endm
 
-// A paired sum that equals the even channel's holds nothing of the odd one.
-.macro ut_dense_bank first, second
-  str \first, [sp, #.Ldense_banked]
-  str \second, [sp, #(.Ldense_banked + 4)]
-  mov r9, r8
-  mov r11, r10
+// Unpairs the sums of channels 1 and 3, and adds the banked totals to them.
+.macro ut_dense_add_banked total_1:req, total_3:req
+  ldr banked_1, [sp, #.Lslot_banked]
+  ldr banked_3, [sp, #(.Lslot_banked + 4)]
+  sub sum_1, sum_1, sum_0
+  sub sum_3, sum_3, sum_2
+  add \total_1, banked_1, sum_1, asr #.Lweight_bits
+  add \total_3, banked_3, sum_3, asr #.Lweight_bits
 .endm
 
-.macro ut_dense_store channel, sum, multiplier, extra
+// Banks new totals for channels 1 and 3, and empties their paired sums. A paired sum that equals
+// the even channel's holds nothing of the odd one.
+.macro ut_dense_bank total_1:req, total_3:req
+  str \total_1, [sp, #.Lslot_banked]
+  str \total_3, [sp, #(.Lslot_banked + 4)]
+  mov sum_1, sum_0
+  mov sum_3, sum_2
+.endm
+
+// Scales and stores the quad. It also loads `out` and `weights_end`, among its other loads.
+.macro ut_dense_finish
+  .if .Lshared_scales
+    ldr scales, [sp, #.Lslot_scales]
+    ldr out, [sp, #.Lslot_out]
+    ldr weights_end, [sp, #.Lslot_weights_end]
+    ldr even_multiplier, [scales]
+    ldr even_extra, [scales, #4]
+    ut_dense_store 0, sum_0, even_multiplier, even_extra
+    ut_dense_store 1, sum_1, even_multiplier, even_extra
+    ut_dense_store 2, sum_2, even_multiplier, even_extra
+    ut_dense_store 3, sum_3, even_multiplier, even_extra
+  .else
+    ldr out, [sp, #.Lslot_out]
+    ldr weights_end, [sp, #.Lslot_weights_end]
+    ldr even_multiplier, [weights, #4]
+    ldr even_extra, [weights, #8]
+    ldr odd_multiplier, [weights, #12]
+    ldr odd_extra, [weights, #16]
+    ut_dense_store 0, sum_0, even_multiplier, even_extra
+    ut_dense_store 1, sum_1, odd_multiplier, odd_extra
+    ldr even_multiplier, [weights, #20]
+    ldr even_extra, [weights, #24]
+    ldr odd_multiplier, [weights, #28]
+    ldr odd_extra, [weights, #32]!
+    ut_dense_store 2, sum_2, even_multiplier, even_extra
+    ut_dense_store 3, sum_3, odd_multiplier, odd_extra
+  .endif
+.endm
+
+// Scales and stores one channel. A layer of fewer than 4 channels may not have it.
+.macro ut_dense_store channel:req, sum:req, multiplier:req, extra:req
   .if \channel < .Lchannels
-    ut_amplify \sum, \extra, lr
-    ut_scale \sum, \multiplier, \extra, lr, 0
-    ut_store \sum, r1, (\channel*.Lcode_bytes)
+    ut_amplify \sum, \extra, spare
+    ut_scale \sum, \multiplier, \extra, spare, 0
+    ut_store \sum, out, (\channel * .Lcode_bytes)
   .endif
-.endm
-
-// void name(const uint32_t* weights, const void* in, void* out)
-.macro ut_dsp_dense name:req, depth:req, channels:req, weight_bits:req, weight_offset:req, \
-    paired:req, banks:req, shared_scales:req, unroll:req, turns:req, odd_shift:req, \
-    code_bytes:req, is_signed:req, fitted:req, direct:req, rounds_once:req, to_even:req, \
-    shift:req, zero_point:req, keeps_negatives:req, amplifies:req, needs_temp:req, low:req, \
-    high:req
-  ut_set .Ldepth, \depth
-  ut_set .Lchannels, \channels
-  ut_set .Lweight_bits, \weight_bits
-  ut_set .Lweight_offset, \weight_offset
-  ut_set .Lpaired, \paired
-  ut_set .Lbanks, \banks
-  ut_set .Lshared_scales, \shared_scales
-  ut_set .Lunroll, \unroll
-  ut_set .Lturns, \turns
-  ut_set .Lodd_shift, \odd_shift
-  ut_set .Lcode_bytes, \code_bytes
-  ut_set .Lis_signed, \is_signed
-  ut_set .Lfitted, \fitted
-  ut_set .Ldirect, \direct
-  ut_set .Lrounds_once, \rounds_once
-  ut_set .Lto_even, \to_even
-  ut_set .Lshift, \shift
-  ut_set .Lzero_point, \zero_point
-  ut_set .Lkeeps_negatives, \keeps_negatives
-  ut_set .Lamplifies, \amplifies
-  ut_set .Lneeds_temp, \needs_temp
-  ut_set .Llow, \low
-  ut_set .Lhigh, \high
-
-  ut_begin \name
-  ut_set .Ldense_frame, .Ldense_share
-  .if .Lweight_offset
-    ut_set .Ldense_frame, .Ldense_share + 8
-  .endif
-  push {r4-r11, lr}
-  sub sp, #.Ldense_frame
-  str r1, [sp, #.Ldense_in]
-  str r2, [sp, #.Ldense_out]
-  ut_add r4, r2, ((.Lchannels-4)*.Lcode_bytes), r4
-  str r4, [sp, #.Ldense_last_quad]
-  ut_add r12, r1, (4*.Lunroll*.Lturns*.Lcode_bytes), r12
-  .if .Lweight_offset
-    ut_dense_find_share
-  .endif
-  ut_set .Lquad_bytes, 16 + 2 * .Lweight_bits * ((.Ldepth + 3) / 4)
-  .if .Lshared_scales
-    str r0, [sp, #.Ldense_scales]
-    adds r0, #28
-  .else
-    ut_set .Lquad_bytes, .Lquad_bytes + 32
-    subs r0, #4
-  .endif
-  ut_add r4, r0, (((.Lchannels+3)/4)*.Lquad_bytes), r4
-  str r4, [sp, #.Ldense_weights_end]
-1:
-  ldr r1, [sp, #.Ldense_in]
-  ldr r8, [r0, #4]
-  ldr r9, [r0, #8]
-  ldr r10, [r0, #12]
-  ldr r11, [r0, #16]!
-  .if .Lweight_offset
-    ldr r2, [sp, #.Ldense_share]
-    ut_odd_share r3, r2, (.Lpaired&&.Lbanks==0)
-    add r8, r8, r2
-    add r9, r9, r3
-    add r10, r10, r2
-    add r11, r11, r3
-  .endif
-  .if .Lbanks
-    ut_dense_bank r9, r11
-  .endif
-  .if .Lturns
-2:
-    ut_dense_words (4*.Lunroll)
-    .if .Lbanks
-      ut_dense_withdraw r2, r3
-      ut_dense_bank r2, r3
-    .endif
-    adds r1, #(4 * .Lunroll * .Lcode_bytes)
-    cmp r1, r12
-    bne 2b
-  .endif
-  ut_dense_words (.Ldepth-4*.Lunroll*.Lturns)
-  .if .Lbanks
-    ut_dense_withdraw r9, r11
-  .else
-    ut_unpair r9, r8
-    ut_unpair r11, r10
-  .endif
-  .if .Lshared_scales
-    ldr r6, [sp, #.Ldense_scales]
-    ldr r1, [sp, #.Ldense_out]
-    ldr r7, [sp, #.Ldense_weights_end]
-    ldr r2, [r6]
-    ldr r3, [r6, #4]
-    ut_dense_store 0, r8, r2, r3
-    ut_dense_store 1, r9, r2, r3
-    ut_dense_store 2, r10, r2, r3
-    ut_dense_store 3, r11, r2, r3
-  .else
-    ldr r1, [sp, #.Ldense_out]
-    ldr r7, [sp, #.Ldense_weights_end]
-    ldr r2, [r0, #4]
-    ldr r3, [r0, #8]
-    ldr r4, [r0, #12]
-    ldr r5, [r0, #16]
-    ut_dense_store 0, r8, r2, r3
-    ut_dense_store 1, r9, r4, r5
-    ldr r2, [r0, #20]
-    ldr r3, [r0, #24]
-    ldr r4, [r0, #28]
-    ldr r5, [r0, #32]!
-    ut_dense_store 2, r10, r2, r3
-    ut_dense_store 3, r11, r4, r5
-  .endif
-  ut_next_quad r1, .Ldense_last_quad, r2
-  str r1, [sp, #.Ldense_out]
-  cmp r0, r7
-  bne 1b
-  add sp, #.Ldense_frame
-  pop {r4-r11, pc}
-  ut_end \name
 .endm
 
 #endif
