@@ -81,7 +81,8 @@ def _model(content: bytes) -> ModelRecord:
     }
     if any(number > len(others) for number in signatures.values()):
         raise ModelError(_DAMAGED)
-    return replace(main, others=tuple(others), signatures=signatures)
+    description = _text(model.Description())
+    return replace(main, others=tuple(others), signatures=signatures, description=description)
 
 
 def _require_known(table: Any) -> Any:

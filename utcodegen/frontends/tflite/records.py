@@ -51,6 +51,7 @@ class ModelRecord:
     outputs: tuple[int, ...]
     others: tuple["ModelRecord", ...] = ()
     signatures: Mapping[str, int] = field(default_factory=dict)  # the subgraph of each key
+    description: str = ""  # of the file, which names what wrote it
 
     @property
     def subgraphs(self) -> tuple["ModelRecord", ...]:

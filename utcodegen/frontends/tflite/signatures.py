@@ -35,7 +35,7 @@ def chosen_subgraph(model: ModelRecord, key: str | None, may_guess: bool) -> int
 
 def starting_at(model: ModelRecord, number: int) -> ModelRecord:
     """With that subgraph as the main one. Every other keeps its number."""
-    return replace(model.subgraphs[number], others=model.others)
+    return replace(model.subgraphs[number], others=model.others, description=model.description)
 
 
 def flatbuffer_starting_at(content: bytes, number: int) -> bytes:
