@@ -9,13 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from utcodegen.ir import INT8, INT16, Array, Node, Quantization, TensorType, Value, require
+from utcodegen.fixed import Activation
+from utcodegen.ir import INT8, INT16, INT64, Array, Node, Quantization, TensorType, Value, require
 from utcodegen.ops.arithmetic import Add, Div, Mul, Sub
 from utcodegen.ops.binary import Combine
 from utcodegen.ops.convert import Requantize
 from utcodegen.ops.curves import Rsqrt
+from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.l2_norm import L2Normalize
-from utcodegen.ops.layout import Pad
+from utcodegen.ops.layout import Pad, Reshape
+from utcodegen.ops.matmul import MatMul
 from utcodegen.ops.reduce import Mean, Sum
 from utcodegen.ops.strided import picking, positions
 from utcodegen.ops.unary import Unary
@@ -23,12 +26,16 @@ from utcodegen.quantizer.codings import coded_constant, spanning, widened, with_
 from utcodegen.quantizer.norms.operator import Guard, Levels, Normalization
 from utcodegen.quantizer.statistics import Range
 from utcodegen.quantizer.steps import Composite, Steps, real_constant
+from utcodegen.quantizer.weights import coded_bias
 
 _TOP = 2**15 - 1
 _UNIT_STEP = 1 / 128  # of the output of an int8 L2_NORMALIZATION
 _MOST_SHORT_NOISE = 10 ** (-31 / 10)  # 31 dB below the signal
 _ROOM = 1.25  # for data that goes beyond the samples
 _MOST_TERMS = 2**16  # in a sum of int16 codes, which has 32 bits
+_LEAST_PEAK = 256  # codes, which keeps the multiplier of their squares below 1
+# Rows, and their sizes, that a matrix product is used for. Each row is a call of its kernel.
+_MOST_PRODUCTS, _PRODUCT_SIZES = 128, range(32, 2**14)
 
 
 def can_be_short(op: Normalization, x: TensorType, levels: Levels) -> bool:
@@ -102,7 +109,7 @@ def _short(op: Normalization, x: Value, levels: Levels, step: Steps) -> None:
     """L2_NORMALIZATION sums the squares in 32 bits. An extra element in each row is its epsilon."""
     shape, unit = x.type.shape, with_step(INT8, _UNIT_STEP)
     if op.centres:
-        x = step(Sub(), x, _mean(x, op, x.type, step), kind=_centred(x.type, levels))
+        x = step(Sub(), x, _by_row(Mean, op, x, x.type, step), kind=_centred(x.type, levels))
     if op.epsilon:
         margins = (*[(0, 0)] * (len(shape) - 1), (0, 1))
         code = x.type.zero_point + round(op.epsilon / float(x.type.scale))
@@ -118,55 +125,58 @@ def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: St
     """In int16, which holds the squares of 8-bit codes. An int16 input is divided twice."""
     if out.dtype == INT8:
         x = step(Requantize(), x, kind=widened(x.type))
-    peak = max(_ROOM * levels.span.reach, 256 * float(x.type.scale))
+    peak = max(_ROOM * levels.span.reach, _LEAST_PEAK * float(x.type.scale))
     if op.centres:
-        x = step(Sub(), x, _mean(x, op, x.type, step), kind=_centred(x.type, levels))
+        x = step(Sub(), x, _by_row(Mean, op, x, x.type, step), kind=_centred(x.type, levels))
     root_size = math.sqrt(op.row_size(x.type.shape))
-    epsilon = op.epsilon / root_size  # from here on, levels are root mean squares
-    if out.dtype == INT8:
-        guard = _constant(epsilon**2, INT16) if epsilon else None
-        factor = _inverse_level(op, x, peak, peak, guard, step)
-    else:
-        # A rough factor brings all rows within 45 dB of each other. Its error then divides out.
-        rough = _inverse_level(op, x, peak, peak, None, step, least=epsilon)
-        peak = _ROOM**2 * max(levels.sharpest * root_size, 1)
-        x, guard = step(Mul(), x, rough, kind=_up_to(peak)), None
-        if epsilon:
-            raised = step(Mul(), rough, _constant(epsilon, INT16), kind=_up_to(1))
+    total, least = _sum_of_squares(op, x, peak, peak * root_size, step)
+    guard = _constant(op.epsilon**2, INT16) if op.epsilon else None
+    if out.dtype == INT16:
+        # A rough factor takes up to 45 dB out of the spread of the levels, and its error divides
+        # out again. Rows then have a length of about 1 at most.
+        rough = step(Rsqrt(), total, kind=_up_to(1 / max(least, op.epsilon)))
+        peak = _ROOM**2 * max(levels.sharpest, 1 / root_size)
+        x = step(Mul(), x, rough, kind=_up_to(peak))
+        total, least = _sum_of_squares(op, x, peak, min(peak * root_size, 2), step)
+        if guard:
+            raised = step(Mul(), rough, _constant(op.epsilon, INT16), kind=_up_to(1))
             guard = step(Mul(), raised, raised, kind=_up_to(1))
-        factor = _inverse_level(op, x, peak, min(peak, 2), guard, step)
-    gain = _constant(op.gain / root_size, INT16)
-    factor = step(Mul(), factor, gain, kind=_up_to(_reach(factor) * _reach(gain)))
+    if guard:
+        total = step(Add(), total, guard, kind=_up_to(_reach(total) + _reach(guard)))
+    factor = step(Rsqrt(), total, kind=_up_to(1 / max(least, math.sqrt(total.type.scale))))
+    if op.has_gain:
+        gain = _constant(op.gain, INT16)
+        factor = step(Mul(), factor, gain, kind=_up_to(_reach(factor) * _reach(gain)))
     if out.dtype == INT8:
         step(Requantize(), step(Mul(), x, factor, kind=widened(out)))
     else:
         step(Mul(), x, factor)
 
 
-def _inverse_level(
-    op: Normalization,
-    x: Value,
-    peak: float,
-    loudest: float,
-    guard: Value | None,
-    step: Steps,
-    least: float = 0.0,
-) -> Value:
-    """1 / sqrt(mean(x**2) + guard), for elements up to `peak` and levels up to `loudest`.
-
-    It saturates below the level `least`, and where the squares round to 0.
-    """
+def _sum_of_squares(
+    op: Normalization, x: Value, peak: float, longest: float, step: Steps
+) -> tuple[Value, float]:
+    """For elements up to `peak` and rows up to `longest`, with the least length that it shows."""
+    shape, size, kind = x.type.shape, op.row_size(x.type.shape), _up_to(longest**2)
+    count, outer = x.type.size // size, shape[: op.axes[0]]
+    if math.prod(outer) == count <= _MOST_PRODUCTS and size in _PRODUCT_SIZES:
+        # Each row times itself is twice as quick, and stores no squares.
+        rows = step(Reshape((count, 1, size)), x, kind=x.type)
+        no_bias = coded_bias("", np.zeros(1), x.type, x.type, INT64)
+        total = step(MatMul(FullyConnected(Activation.NONE, True)), rows, rows, no_bias, kind=kind)
+        total = step(Reshape(outer + (1,) * (len(shape) - len(outer))), total, kind=kind)
+        return total, math.sqrt(kind.scale)
     squares = step(Mul(), x, x, kind=_up_to(peak**2))
-    power = _mean(squares, op, _up_to(loudest**2), step)
-    if guard:
-        power = step(Add(), power, guard, kind=_up_to(_reach(power) + _reach(guard)))
-    least = max(least, math.sqrt(max(float(squares.type.scale) / 2, float(power.type.scale))))
-    return step(Rsqrt(), power, kind=_up_to(1 / least))
+    lost = size * float(squares.type.scale) / 2  # if every square just rounds to 0
+    return _by_row(Sum, op, squares, kind, step), math.sqrt(max(lost, float(kind.scale)))
 
 
-def _mean(x: Value, op: Normalization, kind: TensorType, step: Steps) -> Value:
-    """A very long row is averaged one axis at a time."""
+def _by_row(
+    reduction: type[Sum], op: Normalization, x: Value, kind: TensorType, step: Steps
+) -> Value:
+    """A row that is too long for one sum is reduced an axis at a time."""
     is_long = op.row_size(x.type.shape) > _MOST_TERMS
     for axis in op.axes[:-1] if is_long else ():
-        x = step(Mean((axis,), True), x, kind=x.type)
-    return step(Mean(op.axes[-1:] if is_long else op.axes, True), x, kind=kind)
+        partial = x.type if reduction is Mean else _up_to(_reach(x) * x.type.shape[axis])
+        x = step(reduction((axis,), True), x, kind=partial)
+    return step(reduction(op.axes[-1:] if is_long else op.axes, True), x, kind=kind)
