@@ -61,7 +61,7 @@ def onnx_by_hand(net, x, shape):
     return net.Div(x, net.Add(net.Sqrt(variance), 1e-6))
 
 
-def _keras(net, x, axes, gain, offset):
+def keras(net, x, axes, gain, offset):
     """It never forms x - mean, and its epsilon is large."""
     mean = net.mean(x, *axes)
     variance = net.mean(net.SQUARED_DIFFERENCE(x, mean), *axes)
@@ -70,16 +70,16 @@ def _keras(net, x, axes, gain, offset):
 
 
 def keras_layer(net, x, shape):
-    return _keras(net, x, [-1], *_affine(shape[-1]))
+    return keras(net, x, [-1], *_affine(shape[-1]))
 
 
 def keras_instance(net, x, shape):
-    return net.RELU(_keras(net, x, [1, 2], *_affine(shape[-1])))
+    return net.RELU(keras(net, x, [1, 2], *_affine(shape[-1])))
 
 
 def keras_group(net, x, shape):
     groups = net.RESHAPE(x, [*shape[:3], 2, shape[3] // 2])
-    return net.RESHAPE(_keras(net, groups, [1, 2, 4], *_affine(2, shape[3] // 2)), list(shape))
+    return net.RESHAPE(keras(net, groups, [1, 2, 4], *_affine(2, shape[3] // 2)), list(shape))
 
 
 def keras_l2(net, x, shape):

@@ -85,7 +85,7 @@ def test_rows_far_quieter_than_any_sample_survive(spelling, activations, least, 
 
 
 @pytest.mark.parametrize("activations", DEPTHS)
-@pytest.mark.parametrize("spelling", [norms.onnx_layer, norms.keras_l2, norms.onnx_instance])
+@pytest.mark.parametrize("spelling", [norms.onnx_layer, norms.onnx_l2, norms.onnx_instance])
 def test_silent_and_one_sided_rows_harm_nothing(spelling, activations, tmp_path):
     (shape, axes), path = norms.SPELLINGS[spelling], tmp_path / "q.tflite"
     original, (x,) = saved(spelling, shape, tmp_path), rows(shape, axes, 1)
@@ -154,6 +154,21 @@ def test_what_only_looks_like_a_normalization_keeps_its_meaning(name, tmp_path):
     samples = [np.float32(np.linspace(1, 3, 2**16)).reshape(1, 1, -1)]
     utcodegen.quantize(original, samples, path, activations="int16")
     assert decibels(original, path, samples)[0] > 50
+
+
+@pytest.mark.parametrize("gain", ["none", "computed"])
+def test_another_division_by_a_level_stays_float_and_keeps_quiet_rows(gain, tmp_path):
+    net, path, shape = FloatNet(), tmp_path / "q.tflite", (1, 12, 48)
+    x = net.real(*shape)
+    if gain == "none":
+        net.DIV(x, _deviation(net, x))
+    else:
+        norms.keras(net, x, [-1], net.ADD(net.mean(x, 1), 1.0), 0.0)
+    original, samples = net.save(tmp_path / "float.tflite"), rows(shape, (2,), 30)
+    result = utcodegen.quantize(original, samples, path)
+    assert decibels(original, path, samples)[0] > best_possible(original, path, samples) - 1.5
+    assert any("part of a normalization" in (layer.float_reason or "") for layer in result.layers)
+    assert_micro_agrees(path, samples)
 
 
 @pytest.mark.parametrize("power", [1, 2])

@@ -23,6 +23,7 @@ from utcodegen.ops.strided import Strided
 from utcodegen.ops.svdf import Svdf
 from utcodegen.ops.unary import Abs, LeakyRelu, Sampled, Unary
 from utcodegen.ops.weighted import Weighted
+from utcodegen.quantizer.norms.leftovers import unmatched_divisions
 from utcodegen.quantizer.norms.operator import Normalization
 from utcodegen.quantizer.recipe import Recipe
 
@@ -107,12 +108,15 @@ def float_islands(graph: Graph, recipe: Recipe) -> dict[Node, str]:
     """The nodes that stay float, and why."""
     nodes = [node for node in graph.nodes if any(map(is_real, (*node.inputs, *node.outputs)))]
     islands: dict[Node, str] = {}
+    divisions = unmatched_divisions(graph)
     coded = set(graph.results)  # what some reader takes as codes
     for node in reversed(nodes):
         if node.origin.index in recipe.keep_float:
             islands[node] = "as asked"
         elif not integer_op(node.op, recipe.activations):
             islands[node] = f"TFLite Micro has no {recipe.activations} kernel that suits it"
+        elif node in divisions:
+            islands[node] = "it is part of a normalization that has no integer form"
         elif _is_guard(node) and node.outputs[0] not in coded:
             islands[node] = "its constant could round to 0, and only float layers read it"
         elif node.outputs[0] in coded or not isinstance(node.op, Reshape):

@@ -33,6 +33,7 @@ _Function = Callable[[Array], Array]
 _ROOTS = Unary("SQRT"), Unary("RSQRT"), Combine("POW"), L2Normalize()
 _MOST_NODES = 32
 _LEVELS = 16.0 ** np.arange(5, -14, -1)  # of the noise, from far above any epsilon to far below
+_LEAST_EPSILON = 1e-18  # for a guard below those levels; a float32 still holds its square
 _FITTING_RUNS = 4
 _TOLERANCE = 1e-3  # of a result's length; float32 rounding is far less
 _PLAIN_RANK = 4  # every kernel of TFLite Micro takes this many axes
@@ -188,7 +189,7 @@ def _with_guard(
         Guard.FLOOR: level / share,
     }
     for guard, epsilon in epsilons.items():
-        op = replace(op, guard=guard, epsilon=float(epsilon))
+        op = replace(op, guard=guard, epsilon=max(float(epsilon), _LEAST_EPSILON))
         if np.allclose(_LEVELS / op.guarded(_LEVELS), shares, rtol=0, atol=_TOLERANCE):
             return op
     return None
