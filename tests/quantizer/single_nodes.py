@@ -77,7 +77,7 @@ def _nodes(kind, shape):
         "reshape": Reshape((places.size,)),
         "transpose": picking(places.T, x.type),
         "slice": picking(places[..., ::-2], x.type),
-        "broadcast": picking(np.broadcast_to(places[..., None], (*shape, 2)), x.type),
+        "broadcast": picking(np.broadcast_to(places.ravel(), (2, places.size)), x.type),
         "frames": picking(np.arange(4)[:, None] + np.arange(3), x.type),
         "pad": Pad(((0, 1),) * rank),
         "pad with 1": Pad(((1, 0),) * rank, 1),

@@ -5,12 +5,13 @@ import pytest
 
 import utcodegen
 from tests import needs, running
+from tests.cases.reductions import detection
 from tests.onnx_models.builder import Builder, onnx, onnx_runtime
-from tests.quantizer import single_nodes
+from tests.quantizer import networks, single_nodes
 from tests.quantizer.checks import assert_micro_agrees, decibels, real_outputs
-from tests.quantizer.networks import FloatNet
 from utcodegen import quant, quantizer
 from utcodegen.errors import ModelError
+from utcodegen.frontends.tflite import micro_kernels
 from utcodegen.frontends.tflite.encode import encode
 from utcodegen.frontends.tflite.exporter import can_write, export_model
 from utcodegen.ir import Graph
@@ -49,9 +50,38 @@ def test_each_operator_runs_or_is_refused_by_name(kind, shape, tmp_path):
         parts = ((g.nodes, g.inputs, g.outputs) for g in graphs)
         whole = Graph(*(sum(each, ()) for each in zip(*parts, strict=True)))
         (path := tmp_path / "all.tflite").write_bytes(encode(export_model(whole)))
-        (found,) = running.tflite_micro(path, [[x for each in inputs for x in each]], len(wanted))
-        for got, (label, want) in zip(found, wanted, strict=True):
-            running.assert_alike(got, want, label)
+        sample = [x for each in inputs for x in each]
+        (found,) = running.tflite_micro(path, [sample], len(wanted))
+        for results in found, utcodegen.run(path, sample, on="reference"):
+            for got, (label, want) in zip(results, wanted, strict=True):
+                running.assert_alike(got, want, label)
+
+
+def test_every_pair_that_may_be_written_is_run():
+    """The layers that are left have weights or fixed scales. `test_networks.py` runs them."""
+    pairs = {(name, kind) for name, kinds in micro_kernels.TYPES.items() for kind in kinds}
+    for kind in single_nodes.KINDS.values():
+        for _, graph in single_nodes.graphs(kind, single_nodes.SHAPES[2]):
+            if can_write(*graph.nodes):
+                model = export_model(graph)
+                tensors = ((op, model.tensors[i]) for op in model.operators for i in op.inputs)
+                pairs -= {(op.name, tensor.type.lower()) for op, tensor in tensors}
+    assert {name for name, _ in pairs} == {
+        *("BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV"),
+        *("L2_NORMALIZATION", "LOG_SOFTMAX", "LOGISTIC", "PRELU", "SOFTMAX", "TANH"),
+        *("CUSTOM", "SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM"),
+    }
+
+
+@pytest.mark.parametrize("network", [*networks.NETWORKS, detection])
+def test_each_of_those_layers_runs_when_it_is_kept_float(network, tmp_path):
+    net, path = networks.FloatNet(), tmp_path / "q.tflite"
+    network(net)
+    original, samples = net.save(tmp_path / "float.tflite"), net.samples(2)
+    last = max(layer.index for layer in utcodegen.inspect(original).layers)
+    edges = {"float_inputs": True, "float_outputs": True}
+    utcodegen.quantize(original, samples, path, keep_float=range(last + 1), **edges)
+    assert_micro_agrees(path, samples, steps=1e-4)
 
 
 @pytest.mark.parametrize("activations", ["int8", "int16"])
@@ -125,10 +155,9 @@ def test_arithmetic_that_needs_64_bits_is_refused(tmp_path):
         utcodegen.quantize(net.save(tmp_path / "f.onnx"), [[[0], [1], [2]]], tmp_path / "q")
 
 
-def _masked(net):
-    """The mask is far beyond an int32, in steps of the scores."""
-    mask = net.MUL(net.SIGN(net.RELU(net.real(4, 6))), np.float32([0, 1, 1, 1, 1, 1]) * -1e30)
-    net.ADD(net.RELU(net.ADD(mask, net.real(4, 6))), 1.0)
+def _hard_gate(net):
+    """Its float product is far beyond an int32, in the steps of the next layer."""
+    net.LOGISTIC(net.MUL(net.real(4, 6), 1e30))
 
 
 def _flat_softmax(net):
@@ -142,13 +171,13 @@ def _long_mean(net):
 @pytest.mark.parametrize(
     ("network", "options"),
     [
-        (_masked, {"keep_float": [2, 3]}),
+        (_hard_gate, {"keep_float": [0], "float_inputs": True}),
         (_flat_softmax, {}),
         (_long_mean, {"activations": "int16"}),
     ],
 )
 def test_no_file_relies_on_what_it_gets_wrong(network, options, tmp_path):
-    net, path = FloatNet(), tmp_path / "q.tflite"
+    net, path = networks.FloatNet(), tmp_path / "q.tflite"
     network(net)
     original, samples = net.save(tmp_path / "float.tflite"), net.samples(3)
     utcodegen.quantize(original, samples, path, **options)

@@ -29,7 +29,7 @@ TYPES = {
         "bool int8 int16 int32 int64 float32": "CONCATENATION",
         "bool int8 uint8 int16 int32 uint32 int64 uint64 float32": "BROADCAST_TO RESHAPE",
         "int8 uint8 int16": "DEQUANTIZE",
-        "int8 uint8 int16 int32 float32": "QUANTIZE",
+        "int8 uint8 int16 float32": "QUANTIZE",
         _CAST: "CAST",
     }.items()
     for name in names.split()
