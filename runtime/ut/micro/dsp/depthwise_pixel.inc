@@ -1,72 +1,131 @@
-// One pixel of a depthwise convolution: 4 channels x 2 taps in 18 instructions.
-// depthwise.hpp has the layout and the C++ twin.
+// One output pixel of a depthwise convolution with any window. depthwise.hpp has the layout and the
+// C++ twin.
 //
-//   r0  weights          r2, r3  the two taps      r8      spare
-//   r1  tap pointers     r4-r7   their weights     r9-r12  sums;  lr  the quad's offset in a pixel
-//
-// A quad runs a loop of .Lunroll tap pairs, .Lturns times, and then the taps that remain.
+// SMLAD adds two products to one sum, so it needs the same channel of two taps side by side. The
+// routine therefore takes the taps in pairs, j and k. 4 channels of a pair take 18 instructions.
 #include "scaling.inc"
 
-.set .Lpixel_out, 0
-.set .Lpixel_taps, 4
-.set .Lpixel_taps_end, 8
-.set .Lpixel_last_quad, 12
-.set .Lpixel_weights_end, 16
-.set .Lpixel_frame, 20
+// void name(const uint32_t* weights, const void* taps, void* out)
+.macro ut_dsp_depthwise_pixel name:req, taps:req, channels:req, multiplier:req, copy_words:req, \
+    unroll:req, turns:req, nibbles:req, UT_DSP_SCALING_PARAMETERS
+  ut_set .Ltaps, \taps              // The input pixels in the window.
+  ut_set .Lchannels, \channels      // The codes in an input pixel, at least 4.
+  ut_set .Lmultiplier, \multiplier  // The outputs for each input channel. A call makes one of them.
+  ut_set .Lcopy_words, \copy_words  // The words of packed weights that one call reads.
+  ut_set .Lunroll, \unroll          // The pairs of taps in one turn of the loop.
+  ut_set .Lturns, \turns            // The turns, or 0. The taps that remain follow the loop.
+  ut_set .Lnibbles, \nibbles        // 1 if the weights are int4, eight to a word.
+  ut_dsp_declare_scaling UT_DSP_SCALING_ARGUMENTS
 
-.macro ut_pixel_byte_pair
-  ldr r2, [r2, lr]
-  ldr r3, [r3, lr]
-  .if .Lnibbles
-    ldr r7, [r0], #4
-    ut_unpack_nibbles r4, r5, r6, r7
-  .else
-    ldr r5, [r0, #4]
-    ldr r6, [r0, #8]
-    ldr r7, [r0, #12]
-    ldr r4, [r0], #16
+  // The registers while summing.
+  ut_register weights, r0
+  ut_register taps, r1        // The next of the pointers to the window's pixels.
+  ut_register tap_j, r2       // The pointer to tap j, and then its codes as they are rearranged.
+  ut_register tap_k, r3
+  ut_register weights_0, r4   // The weights of j and k for channel 0 of the quad, and so on.
+  ut_register weights_1, r5
+  ut_register weights_2, r6
+  ut_register weights_3, r7
+  ut_register spare, r8
+  ut_register sum_0, r9
+  ut_register sum_1, r10
+  ut_register sum_2, r11
+  ut_register sum_3, r12
+  ut_register quad_offset, lr  // The bytes from the start of an input pixel to the quad.
+
+  // int16 codes take twice the room, so they use r4 to r7 differently.
+  ut_register front_j, r4  // Channels 0 and 1 of tap j.
+  ut_register front_k, r5
+  ut_register even_weights, r6
+  ut_register odd_weights, r7
+
+  // For a last tap that has no partner.
+  ut_register codes_a, r2     // Two of its four codes.
+  ut_register codes_b, r3     // The other two.
+  ut_register weights_02, r4  // Its weights for channels 0 and 2.
+  ut_register weights_13, r5
+
+  // On entry, while scaling, and at the ends of the loops.
+  ut_register out, r2
+  ut_register weights_end, r3
+  ut_register even_multiplier, r4
+  ut_register even_extra, r5
+  ut_register odd_multiplier, r6
+  ut_register odd_extra, r7
+  ut_register limit, r2
+  ut_register temp, r4
+
+  // The stack frame.
+  ut_set .Lslot_out, 0           // The output pixel.
+  ut_set .Lslot_taps, 4          // `taps` at the first tap.
+  ut_set .Lslot_taps_end, 8      // `taps` after the last turn.
+  ut_set .Lslot_last_quad, 12    // The last `quad_offset`, if that quad overlaps the one before.
+  ut_set .Lslot_weights_end, 16  // `weights` after the last quad.
+  ut_set .Lframe, 20
+
+  ut_begin \name
+  push {r4-r11, lr}
+  sub sp, #.Lframe
+  str out, [sp, #.Lslot_out]
+  ut_add temp, weights, (4 * .Lcopy_words), temp
+  str temp, [sp, #.Lslot_weights_end]
+  mov quad_offset, #0
+  .if .Lturns
+    str taps, [sp, #.Lslot_taps]
+    ut_add temp, taps, (8 * .Lunroll * .Lturns), temp
+    str temp, [sp, #.Lslot_taps_end]
   .endif
-  pkhbt r8, r2, r3, lsl #16
-  pkhtb r3, r3, r2, asr #16
-  ut_widen r2, r8
-  ut_widen r8, r8, 8
-  smlad r9, r2, r4, r9
-  smlad r10, r8, r5, r10
-  ut_widen r2, r3
-  ut_widen r3, r3, 8
-  smlad r11, r2, r6, r11
-  smlad r12, r3, r7, r12
+  .if .Lchannels % 4
+    ut_add temp, quad_offset, ((.Lchannels - 4) * .Lcode_bytes), temp
+    str temp, [sp, #.Lslot_last_quad]
+  .endif
+1:  // For each quad.
+  ldm weights!, {sum_0-sum_3}
+  .if .Lturns
+    ldr taps, [sp, #.Lslot_taps]
+2:  // For each turn.
+    ut_pixel_pairs .Lunroll
+    ldr limit, [sp, #.Lslot_taps_end]
+    adds taps, #(8 * .Lunroll)
+    cmp taps, limit
+    bne 2b
+  .endif
+  ut_pixel_pairs (.Ltaps / 2 - .Lunroll * .Lturns)
+  .if .Ltaps % 2
+    ut_pixel_odd_tap
+  .endif
+  ldr out, [sp, #.Lslot_out]
+  ldr weights_end, [sp, #.Lslot_weights_end]
+  ldr even_extra, [weights, #4]
+  ldr odd_multiplier, [weights, #8]
+  ldr odd_extra, [weights, #12]
+  ldr even_multiplier, [weights], #16
+  .if .Lmultiplier == 1
+    add out, quad_offset
+  .else
+    movw spare, #.Lmultiplier
+    mla out, quad_offset, spare, out
+  .endif
+  ut_pixel_store 0, sum_0, even_multiplier, even_extra
+  ut_pixel_store 1, sum_1, odd_multiplier, odd_extra
+  ldm weights!, {even_multiplier, even_extra, odd_multiplier, odd_extra}
+  ut_pixel_store 2, sum_2, even_multiplier, even_extra
+  ut_pixel_store 3, sum_3, odd_multiplier, odd_extra
+  ut_next_quad quad_offset, .Lslot_last_quad, limit
+  cmp weights, weights_end
+  bne 1b
+  add sp, #.Lframe
+  pop {r4-r11, pc}
+  ut_end \name
 .endm
 
-// Two channels of each tap, against the weights in r6 and r7.
-.macro ut_pixel_two_channels first, second, sum, next_sum
-  pkhbt r8, \first, \second, lsl #16
-  pkhtb \second, \second, \first, asr #16
-  smlad \sum, r8, r6, \sum
-  smlad \next_sum, \second, r7, \next_sum
-.endm
-
-.macro ut_pixel_halfword_pair
-  add r2, lr
-  add r3, lr
-  ldr r4, [r2]
-  ldr r5, [r3]
-  ldr r2, [r2, #4]
-  ldr r3, [r3, #4]
-  ldr r6, [r0]
-  ldr r7, [r0, #4]
-  ut_pixel_two_channels r4, r5, r9, r10
-  ldr r6, [r0, #8]
-  ldr r7, [r0, #12]
-  adds r0, #16
-  ut_pixel_two_channels r2, r3, r11, r12
-.endm
-
-.macro ut_pixel_pairs count
+// Sums `count` pairs of taps. It advances `weights`, and leaves .Ltap_at as the offset from `taps`
+// of the pointer that comes next.
+.macro ut_pixel_pairs count:req
   ut_set .Ltap_at, 0
   .rept \count
-    ldr r2, [r1, #.Ltap_at]
-    ldr r3, [r1, #(.Ltap_at + 4)]
+    ldr tap_j, [taps, #.Ltap_at]
+    ldr tap_k, [taps, #(.Ltap_at + 4)]
     .if .Lcode_bytes == 2
       ut_pixel_halfword_pair
     .else
@@ -76,123 +135,95 @@
   .endr
 .endm
 
+// One pair of taps with 8-bit codes. The notes list a register's codes from its low end.
+.macro ut_pixel_byte_pair
+  ldr tap_j, [tap_j, quad_offset]  // j0 j1 j2 j3
+  ldr tap_k, [tap_k, quad_offset]  // k0 k1 k2 k3
+  .if .Lnibbles
+    ldr weights_3, [weights], #4
+    ut_unpack_nibbles weights_0, weights_1, weights_2, weights_3
+  .else
+    // The first word is loaded last, so that its load can advance the pointer.
+    ldr weights_1, [weights, #4]
+    ldr weights_2, [weights, #8]
+    ldr weights_3, [weights, #12]
+    ldr weights_0, [weights], #16
+  .endif
+  pkhbt spare, tap_j, tap_k, lsl #16  // j0 j1 k0 k1
+  pkhtb tap_k, tap_k, tap_j, asr #16  // j2 j3 k2 k3
+  ut_widen tap_j, spare               // j0 k0
+  ut_widen spare, spare, 8            // j1 k1
+  smlad sum_0, tap_j, weights_0, sum_0
+  smlad sum_1, spare, weights_1, sum_1
+  ut_widen tap_j, tap_k               // j2 k2
+  ut_widen tap_k, tap_k, 8            // j3 k3
+  smlad sum_2, tap_j, weights_2, sum_2
+  smlad sum_3, tap_k, weights_3, sum_3
+.endm
+
+// One pair of taps with int16 codes.
+.macro ut_pixel_halfword_pair
+  add tap_j, quad_offset
+  add tap_k, quad_offset
+  ldr front_j, [tap_j]    // j0 j1
+  ldr front_k, [tap_k]    // k0 k1
+  ldr tap_j, [tap_j, #4]  // j2 j3
+  ldr tap_k, [tap_k, #4]  // k2 k3
+  ldr even_weights, [weights]
+  ldr odd_weights, [weights, #4]
+  ut_pixel_two_channels front_j, front_k, sum_0, sum_1
+  ldr even_weights, [weights, #8]
+  ldr odd_weights, [weights, #12]
+  adds weights, #16
+  ut_pixel_two_channels tap_j, tap_k, sum_2, sum_3
+.endm
+
+// `of_j` and `of_k` hold the same two channels of each tap. This regroups them by channel and sums.
+.macro ut_pixel_two_channels of_j:req, of_k:req, even_sum:req, odd_sum:req
+  pkhbt spare, \of_j, \of_k, lsl #16
+  pkhtb \of_k, \of_k, \of_j, asr #16
+  smlad \even_sum, spare, even_weights, \even_sum
+  smlad \odd_sum, \of_k, odd_weights, \odd_sum
+.endm
+
+// The last of an odd number of taps. Each multiply picks one halfword of codes and one of weights.
 .macro ut_pixel_odd_tap
-  ldr r2, [r1, #.Ltap_at]
+  ldr tap_j, [taps, #.Ltap_at]
   .if .Lcode_bytes == 2
-    ldr r5, [r0, #4]
-    ldr r4, [r0], #8
-    add r2, lr
-    ldr r3, [r2, #4]
-    ldr r2, [r2]
-    smlabb r9, r2, r4, r9
-    smlatb r10, r2, r5, r10
-    smlabt r11, r3, r4, r11
-    smlatt r12, r3, r5, r12
+    ldr weights_13, [weights, #4]
+    ldr weights_02, [weights], #8
+    add tap_j, quad_offset
+    ldr codes_b, [tap_j, #4]  // j2 j3
+    ldr codes_a, [tap_j]      // j0 j1
+    smlabb sum_0, codes_a, weights_02, sum_0
+    smlatb sum_1, codes_a, weights_13, sum_1
+    smlabt sum_2, codes_b, weights_02, sum_2
+    smlatt sum_3, codes_b, weights_13, sum_3
   .else
-    ldr r5, [r0, #(4 - 4 * .Lnibbles)]
-    ldr r2, [r2, lr]
+    // With nibbles, there is one word of weights, and it is only half full.
+    ldr weights_13, [weights, #(4 - 4 * .Lnibbles)]
+    ldr codes_a, [tap_j, quad_offset]
     .if .Lnibbles
-      adds r0, #4
-      and r4, r5, #0xf000f000
-      lsls r5, r5, #4
-      and r5, r5, #0xf000f000
+      adds weights, #4
+      and weights_02, weights_13, #0xf000f000
+      lsls weights_13, weights_13, #4
+      and weights_13, weights_13, #0xf000f000
     .else
-      ldr r4, [r0], #8
+      ldr weights_02, [weights], #8
     .endif
-    ut_widen r3, r2, 8
-    ut_widen r2, r2
-    smlabb r9, r2, r4, r9
-    smlabb r10, r3, r5, r10
-    smlatt r11, r2, r4, r11
-    smlatt r12, r3, r5, r12
+    ut_widen codes_b, codes_a, 8  // j1 j3
+    ut_widen codes_a, codes_a     // j0 j2
+    smlabb sum_0, codes_a, weights_02, sum_0
+    smlabb sum_1, codes_b, weights_13, sum_1
+    smlatt sum_2, codes_a, weights_02, sum_2
+    smlatt sum_3, codes_b, weights_13, sum_3
   .endif
 .endm
 
-.macro ut_pixel_store channel, sum, multiplier, extra
+// Scales and stores one channel of the quad. The outputs of other calls lie between those of this.
+.macro ut_pixel_store channel:req, sum:req, multiplier:req, extra:req
   ut_remove_gain \sum
-  ut_amplify \sum, \extra, r8
-  ut_scale \sum, \multiplier, \extra, r8, .Lshift
-  ut_store \sum, r2, (\channel*.Lmultiplier*.Lcode_bytes)
-.endm
-
-// void name(const uint32_t* weights, const void* taps, void* out)
-.macro ut_dsp_depthwise_pixel name:req, taps:req, channels:req, multiplier:req, copy_words:req, \
-    unroll:req, turns:req, nibbles:req, code_bytes:req, is_signed:req, fitted:req, direct:req, \
-    rounds_once:req, to_even:req, shift:req, zero_point:req, keeps_negatives:req, amplifies:req, \
-    needs_temp:req, low:req, high:req
-  ut_set .Ltaps, \taps
-  ut_set .Lchannels, \channels
-  ut_set .Lmultiplier, \multiplier
-  ut_set .Lcopy_words, \copy_words
-  ut_set .Lunroll, \unroll
-  ut_set .Lturns, \turns
-  ut_set .Lnibbles, \nibbles
-  ut_set .Lcode_bytes, \code_bytes
-  ut_set .Lis_signed, \is_signed
-  ut_set .Lfitted, \fitted
-  ut_set .Ldirect, \direct
-  ut_set .Lrounds_once, \rounds_once
-  ut_set .Lto_even, \to_even
-  ut_set .Lshift, \shift
-  ut_set .Lzero_point, \zero_point
-  ut_set .Lkeeps_negatives, \keeps_negatives
-  ut_set .Lamplifies, \amplifies
-  ut_set .Lneeds_temp, \needs_temp
-  ut_set .Llow, \low
-  ut_set .Lhigh, \high
-
-  ut_begin \name
-  push {r4-r11, lr}
-  sub sp, #.Lpixel_frame
-  str r2, [sp, #.Lpixel_out]
-  ut_add r4, r0, (4*.Lcopy_words), r4
-  str r4, [sp, #.Lpixel_weights_end]
-  mov lr, #0
-  .if .Lturns
-    str r1, [sp, #.Lpixel_taps]
-    ut_add r4, r1, (8*.Lunroll*.Lturns), r4
-    str r4, [sp, #.Lpixel_taps_end]
-  .endif
-  .if .Lchannels % 4
-    ut_add r4, lr, ((.Lchannels-4)*.Lcode_bytes), r4
-    str r4, [sp, #.Lpixel_last_quad]
-  .endif
-1:
-  ldm r0!, {r9-r12}
-  .if .Lturns
-    ldr r1, [sp, #.Lpixel_taps]
-2:
-    ut_pixel_pairs .Lunroll
-    ldr r2, [sp, #.Lpixel_taps_end]
-    adds r1, #(8 * .Lunroll)
-    cmp r1, r2
-    bne 2b
-  .endif
-  ut_pixel_pairs (.Ltaps/2-.Lunroll*.Lturns)
-  .if .Ltaps % 2
-    ut_pixel_odd_tap
-  .endif
-  ldr r2, [sp, #.Lpixel_out]
-  ldr r3, [sp, #.Lpixel_weights_end]
-  ldr r5, [r0, #4]
-  ldr r6, [r0, #8]
-  ldr r7, [r0, #12]
-  ldr r4, [r0], #16
-  .if .Lmultiplier == 1
-    add r2, lr
-  .else
-    movw r8, #.Lmultiplier
-    mla r2, lr, r8, r2
-  .endif
-  ut_pixel_store 0, r9, r4, r5
-  ut_pixel_store 1, r10, r6, r7
-  ldm r0!, {r4-r7}
-  ut_pixel_store 2, r11, r4, r5
-  ut_pixel_store 3, r12, r6, r7
-  ut_next_quad lr, .Lpixel_last_quad, r2
-  cmp r0, r3
-  bne 1b
-  add sp, #.Lpixel_frame
-  pop {r4-r11, pc}
-  ut_end \name
+  ut_amplify \sum, \extra, spare
+  ut_scale \sum, \multiplier, \extra, spare, .Lshift
+  ut_store \sum, out, (\channel * .Lmultiplier * .Lcode_bytes)
 .endm
