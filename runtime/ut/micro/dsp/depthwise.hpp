@@ -1,10 +1,13 @@
-// Depthwise convolution on the DSP extension, and the twins of depthwise_*.inc.
+// Depthwise convolution on the DSP extension, and the C++ twins of depthwise_*.inc. Those explain
+// each constant of the Spec.
 //
 // Packed by  utcodegen/lowering/dsp/depthwise.py
 //
-// Weights are halfwords, each channel's multiplied by a power of two that suits its scaling.
-// A routine makes one output from each input channel, so it runs Spec::multiplier times, and the
-// weights hold all the first outputs, then all the second, and so on.
+// Weights are stored as halfwords. Each channel's are multiplied by a power of two, their gain,
+// which is chosen to suit the scaling.
+//
+// One call of a routine makes one output from each input channel, so it is called Spec::multiplier
+// times. The weights for all the first outputs come first, then those for the second, and so on.
 #ifndef UT_RELEASE_MICRO_DSP_DEPTHWISE_HPP
 #define UT_RELEASE_MICRO_DSP_DEPTHWISE_HPP
 
@@ -17,12 +20,14 @@ namespace dsp {
 
 using DepthwiseRoutine = void(const uint32_t* weights, const void* sources, void* out);
 
-// Word `index` of the weights. With Spec::nibbles, four share a word, and have a gain of 4096.
+// The pair of weights at `index`, as two halfwords. With Spec::nibbles, four pairs share a word,
+// and unpacking gives them a gain of 4096.
 template <class Spec>
 UT_INLINE uint32_t weight_pair(const uint32_t* words, int index) {
   return Spec::nibbles ? words[index / 4] << index % 4 * 4 & 0xf000f000 : words[index];
 }
 
+// Scales a sum, after taking out that gain of 4096 unless a fitted line allows for it.
 template <class Spec, class T>
 UT_INLINE T scale_gained(uint32_t sum, uint32_t multiplier, uint32_t extra) {
   const int gain_bits = Spec::nibbles && !Spec::fitted ? 12 : 0;
@@ -44,7 +49,8 @@ struct Depthwise {
   }
 };
 
-// One pixel, for any number of taps, four channels at a time:
+// Computes one pixel, for any window, a quad at a time. The taps go in pairs, j and k, and the last
+// may be left over. With c0 to c3 for the weights of the quad's channels, the layout is:
 //
 //   quad:      | 4 starting sums | tap pair | ... | odd tap | 4 x (multiplier, extra) |
 //   tap pair:  | c0[j] c0[k] | c1[j] c1[k] | c2[j] c2[k] | c3[j] c3[k] |
@@ -75,12 +81,13 @@ struct DepthwisePixel : Depthwise<Spec, DepthwisePixel<Spec>> {
   }
 };
 
-// One output row of a 3x3 window, a channel at a time. With wYX for the weights:
+// Computes one output row for a 3x3 window, a channel at a time. With wYX for the weight in row Y
+// and column X, the layout is:
 //
 //   channel:  | w00 w10 | w01 w11 | w02 w12 | w20 w21 | extra | starting sum | multiplier |
 //
-// There is no register left for w22, so it shares `extra`: the low half when the scaling is
-// fitted, which the fit allows for, and otherwise the unused high half.
+// There is no register left for w22, so it is stored in `extra`. With fitted scaling it is the low
+// half, and the line is fitted with that half given. Otherwise it is the high half, which is free.
 template <class Spec>
 struct Depthwise3x3 : Depthwise<Spec, Depthwise3x3<Spec>> {
   template <class T>

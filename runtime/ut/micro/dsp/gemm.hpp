@@ -1,26 +1,31 @@
-// Matrix products on the DSP extension, and the twins of gemm.inc and dense.inc.
+// Matrix products on the DSP extension, and the C++ twins of gemm.inc and dense.inc. Those explain
+// each constant of the Spec, and ../assembly.inc explains words such as quad and tile.
 //
 // Packed by  utcodegen/lowering/dsp/quads.py
 //
-// Weights come in quads of four channels. A step is two elements of the patch, j and k:
+// The weights are stored a quad at a time, for its channels c0 to c3. A step covers two elements of
+// the patch, j and k:
 //
 //   quad:  | 4 starting sums | step | step | ... | 4 x (multiplier, extra) |
 //   step:  | c0[j] c1[j] c0[k] c1[k] | c2[j] c3[j] c2[k] c3[k] |           8 bytes
 //
-// With Spec::paired, each halfword holds 256 * c1 + c0 as one signed number. Multiplying by it as
-// it stands, and again by its sign-extended low byte, gives c0's sum and, by difference, c1's.
+// With Spec::paired, each halfword holds 256 * c1 + c0 as one signed number, which saves unpacking
+// c1. Multiplying by its sign-extended low byte gives c0's sum. Multiplying by the whole halfword
+// gives that plus 256 times c1's sum, so c1's follows from the difference.
 //
-// int4 weights are always paired, in half the room: each byte is 16 * c1 + c0, both unsigned.
+// int4 weights are always paired, and take half the room. Each byte is 16 * c1 + c0, with both
+// unsigned.
 //
-// Every weight is stored less Spec::weight_offset. The routine adds that times the sum of the
-// patch, so an element that has no weight must be stored as -Spec::weight_offset.
+// Spec::weight_offset is subtracted from every weight before it is stored. The routine makes up for
+// that by adding the offset times the sum of the patch. An element that has no weight must
+// therefore be stored as -Spec::weight_offset.
 //
-// A tile holds activations widened to 16 bits, with pixels p and q interleaved:
+// A tile holds input codes widened to 16 bits. The steps of two pixels, p and q, are interleaved:
 //
 //   | p[j] p[k] | q[j] q[k] |   one step, 8 bytes
 //
-// In a strip (conv2d_strip.hpp) a pixel's steps are adjacent instead. Spec::step_bytes,
-// pixel_bytes and pair_bytes are the distances to the next step, from p to q, and to the next p.
+// In a strip (conv2d_strip.hpp), the steps of one pixel are adjacent instead. Spec::step_bytes,
+// pixel_bytes and pair_bytes describe either arrangement.
 #ifndef UT_RELEASE_MICRO_DSP_GEMM_HPP
 #define UT_RELEASE_MICRO_DSP_GEMM_HPP
 
@@ -34,7 +39,7 @@ namespace dsp {
 using GemmRoutine = void(const uint32_t* weights, const int8_t* tile, void* out, int pixels);
 using DenseRoutine = void(const uint32_t* weights, const void* in, void* out);
 
-// The sums of one pixel for one quad.
+// The sums of one pixel for one quad, as the routines keep them in registers.
 template <class Spec>
 class QuadSums {
  public:
@@ -42,7 +47,7 @@ class QuadSums {
       : sums_{quad[0], quad[banks ? 0 : 1], quad[2], quad[banks ? 2 : 3]},
         banked_{banks ? quad[1] : 0, banks ? quad[3] : 0} {}
 
-  // Sets aside what the odd channels have gathered, before it overflows.
+  // Moves the odd channels' sums so far into separate totals, before the paired sums overflow.
   void bank() {
     for (int c = 1; c < 4; c += 2) {
       banked_[c / 2] += as_unsigned(as_signed(sums_[c] - sums_[c - 1]) >> Spec::weight_bits);
@@ -95,7 +100,8 @@ struct Gemm {
     return tile + (pixel >> 1) * Spec::pair_bytes + (pixel & 1) * Spec::pixel_bytes;
   }
 
-  // Every four codes of a run make two steps. The codes left over from all runs come last.
+  // Copies one of the patch's `Runs` runs of adjacent codes into the tile. Every four codes make
+  // two steps. The codes that are left over from all the runs go at the end of the patch.
   template <int Run, int Runs, class T>
   UT_INLINE static void put(int8_t* patch, int run, const T* from) {
     constexpr int words = Run / 4, rest = Run % 4;
@@ -107,7 +113,7 @@ struct Gemm {
                     [=](int i) UT_INLINE_LAMBDA { return from[4 * words + i]; });
   }
 
-  // The same for all the runs at once, `Pitch` codes apart.
+  // Copies all the runs of a strip's column in the same way. They lie `Pitch` codes apart.
   template <int Run, int Runs, int Pitch, class T>
   UT_INLINE static void put_column(int8_t* column, const T* from) {
     constexpr int words = Run / 4, rest = Run % 4, batch = 5;
@@ -127,6 +133,7 @@ struct Gemm {
                                        UT_INLINE_LAMBDA { return code_at(batches * batch, i); });
   }
 
+  // Fills a strip's column with one code, for padding.
   template <int Bytes>
   UT_INLINE static void put_constant(int8_t* column, int16_t code) {
     const uint32_t twice = static_cast<uint16_t>(code) * UINT32_C(0x10001);
@@ -172,7 +179,7 @@ struct Gemm {
     });
   }
 
-  // Loads come first, because one that follows another takes a cycle less.
+  // All the loads come first, because a load that follows another takes a cycle less.
   template <int Fours, class T>
   UT_INLINE static void widen(int8_t* to, const T* from) {
     Steps loaded[Fours + 1];
@@ -185,8 +192,9 @@ struct Gemm {
   }
 };
 
-// One row, read in place four codes at a time. Where the depth is no multiple of 4, the last four
-// overlap those before. With Spec::shared_scales, one set of scales precedes the quads.
+// A dense layer for one input row, which is read where it lies, four codes at a time. If the depth
+// does not divide by 4, the last four overlap those before. With Spec::shared_scales, the quads
+// have no multipliers and extras of their own, and one set of those comes before the first.
 template <class Spec>
 struct Dense {
   struct Params {

@@ -1,4 +1,4 @@
-// The inner loop of portable::WidenedDots on the DSP extension: 16 MACs in 18 instructions.
+// The inner loop of portable::WidenedDots for the DSP extension. 16 MACs take 18 instructions.
 #ifndef UT_RELEASE_MICRO_DSP_MATMUL_HPP
 #define UT_RELEASE_MICRO_DSP_MATMUL_HPP
 
@@ -11,7 +11,8 @@ namespace dsp {
 struct MatMulLoop {
   static constexpr int step = 4;
 
-  // Elements 0 and 2 share a word, as SXTB16 leaves those of the weights.
+  // Where element k of a step goes. Elements 0 and 2 share a word, because SXTB16 unpacks the
+  // weights in that order.
   UT_INLINE static constexpr int place(int k) { return k % 2 * 2 + k / 2; }
 
   template <int Rows, int Lanes, int Depth, int Steps>
@@ -31,7 +32,7 @@ struct MatMulLoop {
           const uint32_t half = add_dual_product(even[c], first, as_unsigned(sum));
           sum = as_signed(add_dual_product(odd[c], second, half));
         });
-        // Or the compiler would start on later steps early, and run out of registers.
+        // Without this barrier the compiler starts later steps early, and runs out of registers.
         __asm__ volatile("" ::"r"(sums[row * Lanes]), "r"(sums[row * Lanes + Lanes - 1])
                          : "memory");
       });

@@ -1,8 +1,9 @@
-// A matrix times a vector, to raw sums, on the DSP extension. The twin of matvec.inc.
+// A matrix times a vector on the DSP extension, and the C++ twin of matvec.inc. The results are
+// 32-bit sums, which the caller scales.
 //
 // Packed by  utcodegen/lowering/matvec.py
 //
-// The weights are those of Dense in gemm.hpp, without the scales.
+// The weights are laid out as for Dense in gemm.hpp, but without multipliers and extras.
 #ifndef UT_RELEASE_MICRO_DSP_MATVEC_HPP
 #define UT_RELEASE_MICRO_DSP_MATVEC_HPP
 

@@ -1,4 +1,5 @@
-// A Pair of int16 in one register, where the core has the DSP instructions.
+// The Pair of portable/pair.hpp for int16, on a core with the DSP extension. Both numbers share one
+// register, so that one instruction works on both.
 #ifndef UT_RELEASE_MICRO_DSP_PAIR_HPP
 #define UT_RELEASE_MICRO_DSP_PAIR_HPP
 
@@ -10,7 +11,7 @@ namespace ut {
 inline namespace UT_RELEASE {
 
 #if UT_DSP
-// The result of one instruction, whose operands are %1 and onwards.
+// Runs one instruction and gives its result, which is %0. The operands are %1 and onwards.
 #define UT_RESULT(instruction, ...)                    \
   __extension__({                                      \
     uint32_t result;                                   \
@@ -42,7 +43,7 @@ struct Pair<int16_t> {
   }
 
   UT_INLINE Pair times(int16_t fraction) const {
-    // A constant that can be doubled leaves both products in high halves, and saves a shift.
+    // Doubling a small constant puts both results in high halves, which saves a shift.
     if (__builtin_constant_p(fraction) && fraction >= 0 && fraction < 1 << 14) {
       const uint32_t re = UT_OF_THREE("smlabb", word, 2 * fraction, 1 << 15);
       const uint32_t im = UT_OF_THREE("smlatb", word, 2 * fraction, 1 << 15);

@@ -1,18 +1,25 @@
-// Requantization as the DSP microkernels do it. The twin of scaling.inc.
+// Scaling, which turns a 32-bit sum into an output code. This is the C++ twin of scaling.inc, which
+// explains each constant of the Spec.
 //
 // Packed by  utcodegen/lowering/dsp/scaling.py
 //
-// Each channel has two words, a multiplier and an `extra`, whose meaning depends on the form:
+// Each channel has two words, a multiplier and an `extra`. What they mean depends on the form:
 //
-//   Spec::fitted       code = (high word of sum * multiplier + extra) >> Spec::shift, a line that
-//                      the compiler has proved to give TFLite Micro's code for every reachable sum.
-//   Spec::direct       code = the rounded high word of sum * multiplier.
-//   Spec::rounds_once  The high word, and then a rounding shift. Halves round up or, with
-//                      Spec::to_even, to the even neighbour; the low word is then always 0.
-//   otherwise          TFLite Micro's two roundings. The multiplier is stored doubled, less 2^32.
+//   Spec::fitted       The code is (high word of sum * multiplier + extra) >> Spec::shift. The
+//                      compiler has proved that this line gives TFLite Micro's code for every sum
+//                      that can occur.
+//   Spec::direct       The code is the rounded high word of sum * multiplier.
+//   Spec::rounds_once  The high word of that product is shifted right, and only the shift rounds.
+//                      Halves round up or, with Spec::to_even, to the even neighbour. In that case
+//                      the low word is always 0, so the high word is enough to tell a half.
+//   otherwise          The multiply and the shift both round, as in TFLite Micro. The multiplier is
+//                      stored doubled, less 2^32.
 //
-//                           15        12     8 7        0
-//                  extra: | rounds | . | left | right shift |
+// Unless the form is fitted, `extra` holds the shifts. The left one comes before the multiply, and
+// the bit `rounds` is set if the right one is not 0.
+//
+//              15        12     8 7           0
+//   extra:  | rounds | . |  left   | right shift |
 #ifndef UT_RELEASE_MICRO_DSP_SCALING_HPP
 #define UT_RELEASE_MICRO_DSP_SCALING_HPP
 
@@ -45,7 +52,8 @@ T scale(uint32_t sum, uint32_t multiplier, uint32_t extra, int fitted_shift = Sp
   return static_cast<T>(clamp(code, Spec::low, Spec::high));
 }
 
-// Channels go four at a time. Where they do not divide, the last four overlap those before.
+// The first channel of a quad. If the channels do not divide by 4, the last quad overlaps the one
+// before it.
 template <int Channels>
 UT_INLINE constexpr int quad_start(int quad) {
   return lesser(4 * quad, greater(Channels - 4, 0));

@@ -1,9 +1,9 @@
-// The inner loop of portable/gemm.hpp on the DSP extension, for int16 layers whose sums or
-// requantization need more than the assembly kernels' 32 bits.
+// The inner loop of portable/gemm.hpp for the DSP extension. It serves int16 layers whose sums or
+// scaling need more than the 32 bits that the assembly routines work with.
 //
 // Packed by  utcodegen/lowering/dsp/wide.py
 //
-// Each whole four of a filter's weights is stored in the order 0, 2, 1, 3.
+// Each whole group of four weights is stored in the order 0, 2, 1, 3, which SXTB16 undoes.
 #ifndef UT_RELEASE_MICRO_DSP_WIDE_HPP
 #define UT_RELEASE_MICRO_DSP_WIDE_HPP
 
@@ -32,7 +32,7 @@ struct DualProducts {
           lane = add_dual_product(filter.second, codes[p].second, lane);
         });
       });
-      compiler_barrier();  // loading ahead would only spill
+      compiler_barrier();  // Loading further ahead would only spill registers.
     });
     constexpr int done = Count / 4 * 4;
     portable::Products::add<Pixels, Channels, Depth, Count % 4>(lanes, in + done, weights + done);

@@ -1,4 +1,4 @@
-// Codes and weights as the pairs of halfwords that SMLAD multiplies.
+// Helpers that turn codes and weights into the pairs of halfwords that SMLAD multiplies.
 #ifndef UT_RELEASE_MICRO_DSP_WIDENING_HPP
 #define UT_RELEASE_MICRO_DSP_WIDENING_HPP
 
@@ -14,7 +14,7 @@ namespace dsp {
 UT_INLINE int32_t low_half(uint32_t word) { return static_cast<int16_t>(word); }
 UT_INLINE int32_t high_half(uint32_t word) { return static_cast<int16_t>(word >> 16); }
 
-// SMLAD's product: both halves of `weights` against two activations.
+// What SMLAD adds: the low half of `weights` times `first`, plus the high half times `second`.
 UT_INLINE uint32_t dual_product(uint32_t weights, int32_t first, int32_t second) {
   return as_unsigned(low_half(weights) * first) + as_unsigned(high_half(weights) * second);
 }
@@ -28,7 +28,7 @@ UT_INLINE uint32_t add_dual_product(uint32_t a, uint32_t b, uint32_t sum) {
 #endif
 }
 
-// Bytes 0 and 2 of a word as halfwords, and likewise bytes 1 and 3.
+// Sign-extends bytes 0 and 2 of a word to halfwords. odd_bytes does so for bytes 1 and 3.
 UT_INLINE uint32_t even_bytes(uint32_t word) {
 #if UT_DSP
   __asm__("sxtb16 %0, %1" : "=r"(word) : "r"(word));
@@ -47,7 +47,7 @@ UT_INLINE uint32_t odd_bytes(uint32_t word) {
 #endif
 }
 
-// The two steps that four codes make. Those of 8 bits come in the order 0, 2, 1, 3.
+// Four codes as halfwords, which make two steps. 8-bit codes end up in the order 0, 2, 1, 3.
 struct Steps {
   uint32_t first, second;
 };

@@ -1,23 +1,29 @@
-// A dense layer on ARMv7-M, and the twin of dense.inc.
+// A dense layer on ARMv7-M, and the C++ twin of dense.inc, which explains each constant of the
+// Spec.
 //
 // Packed by  utcodegen/lowering/m3/dense.py
 //
-// A weight is used once, so unpacking it must be cheap: inputs are raised by 128 and weights by
-// Spec::weight_offset, and one mask then turns two bytes into two 16-bit lanes. Raising the weights
-// adds the same excess to every channel. A step is one word of the input, and has one of two forms:
+// Each weight is used only once, so unpacking it must be cheap. Input codes are raised by 128 and
+// weights by Spec::weight_offset, which makes both unsigned. One mask then turns two bytes into two
+// halfwords. Raising the weights adds the same excess to every channel, which is subtracted later.
 //
-//   Spec::narrow   a word for each channel:  | w[2] w[3] w[0] w[1] |
+// A step covers one word of the input. Its weights have one of two forms:
+//
+//   Spec::narrow   There is a word for each channel:  | w[2] w[3] w[0] w[1] |
 //                  As in gemm.hpp, the high half of a product holds two MACs. They fit if the two
-//                  raised weights add up to 257 at most, and an outlier makes up what is missing.
-//   otherwise      a word for each input:    | c0 c1 c2 c3 |
-//                  A product holds a MAC of two channels. Its high half is summed apart as well.
+//                  raised weights add up to 257 at most. A weight that does not fit is stored in
+//                  part, and the rest of it is an outlier, which gets a multiply of its own.
+//   otherwise      There is a word for each input:    | c0 c1 c2 c3 |
+//                  The halves of a product are the MACs of two channels. The high halves are also
+//                  summed on their own, so that the two channels can be separated at the end.
 //
 //   weights:  | multiplier, extra if Spec::shared_scales | quad | quad | ...
 //   quad:     | step | step | ... | c0's ending | ... | c3's ending |
 //   ending:   | outlier | ... | starting sum + 2^30 | multiplier, extra unless shared |
-//   outlier:  | 1024 * (index - depth) + 10 bits of weight |    negative, as no starting sum is
+//   outlier:  | 1024 * (index - depth) + 10 bits of weight |
 //
-// Where the depth is no multiple of 4, the last step overlaps the one before.
+// An outlier is always negative, and the 2^30 makes sure that a starting sum never is. If the depth
+// does not divide by 4, the last step overlaps the one before.
 #ifndef UT_RELEASE_MICRO_M3_DENSE_HPP
 #define UT_RELEASE_MICRO_M3_DENSE_HPP
 

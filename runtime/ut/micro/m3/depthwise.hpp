@@ -1,8 +1,10 @@
-// Depthwise convolution on ARMv7-M, and the twins of depthwise_*.inc.
+// Depthwise convolution on ARMv7-M, and the C++ twins of depthwise_*.inc. Those explain each
+// constant of the Spec.
 //
 // Packed by  utcodegen/lowering/m3/depthwise.py
 //
-// An input meets too few weights to repay packing two in a word, so each MAC is one MLA.
+// Each input meets so few weights that packing two inputs into a word, as gemm.hpp does, would cost
+// more than it saves. Each MAC is therefore one MLA.
 #ifndef UT_RELEASE_MICRO_M3_DEPTHWISE_HPP
 #define UT_RELEASE_MICRO_M3_DEPTHWISE_HPP
 
@@ -24,7 +26,8 @@ UT_INLINE int32_t byte_of(const uint32_t* words, int index) {
   return static_cast<int8_t>(words[index / 4] >> index % 4 * 8);
 }
 
-// One pixel, for any number of taps, four channels at a time:
+// Computes one pixel, for any window, a quad at a time. With c0 to c3 for the weights of the quad's
+// channels, the layout is:
 //
 //   quad:  | 4 starting sums | c0 c1 c2 c3 for each tap | 4 x (multiplier, extra) |
 template <class Spec>
@@ -50,7 +53,7 @@ struct DepthwisePixel {
   }
 };
 
-// One output row, a channel at a time:
+// Computes one output row, a channel at a time. The layout is:
 //
 //   channel:  | multiplier | extra | starting sum | a byte for each tap, filled up to a word |
 template <class Spec>

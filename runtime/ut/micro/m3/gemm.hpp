@@ -1,29 +1,37 @@
-// Convolution's matrix product on ARMv7-M, and the twin of gemm.inc.
+// The matrix product of a convolution on ARMv7-M, and the C++ twin of gemm.inc. That explains each
+// constant of the Spec, and ../assembly.inc explains words such as patch and tile.
 //
 // Packed by  utcodegen/lowering/m3/gemm.py
 //
-// A step is two elements of the patch, j and k. One 32-bit multiply does both of their MACs:
+// A step covers two elements of the patch, j and k. With x for input codes and w for weights, one
+// 32-bit multiply does both of their MACs:
 //
 //   (x[j] + 2^16 x[k]) * (w[k] + 2^16 w[j])  =  x[j] w[k]  +  2^16 (x[j] w[j] + x[k] w[k])
 //
-// Shifting drops the stray low term, but borrows 1 if it is negative. So x[j] is raised by 129 to
-// be positive: the borrow then follows the sign of w[k], and the starting sum makes up for both.
-// The high half can overflow only if 2 |w[j]| + |w[k]| reaches 256. Such a w[j] is an outlier:
-// its step holds 0, and it gets a multiply of its own.
+// A right shift by 16 drops the unwanted low term, but the result is 1 too small if that term is
+// negative. So x[j] is raised by 129, which makes it positive. The error then depends only on the
+// sign of w[k], and the starting sum makes up for both the error and the 129.
 //
-//   tile:     | x[j] + 129, x[k] |   halfwords, for each pixel; then the next step
+// The high half can overflow only if 2 |w[j]| + |w[k]| reaches 256. Such a w[j] is an outlier. Its
+// step holds 0 in its place, and it gets a multiply of its own.
+//
+// A tile holds the first step of each pixel, then the second of each, and so on. The weights are
+// stored for a pair of channels at a time, c0 and c1. A factor is w[k] + 2^16 w[j].
+//
+//   tile:     | x[j] + 129, x[k] |                              two halfwords: a step of a pixel
 //
 //   weights:  | the index of each group's first pair | pair | pair | ...
 //   pair:     | 2 starting sums | step | step | ... | c0's ending | c1's ending |
-//   step:     | c0's factor | c1's factor |                     if Spec::wide, and otherwise
-//             | c0[k] + 128 | c1[k] + 128 | c0[j] + 128 | c1[j] |      bytes
-//   ending:   | outlier | ... | multiplier | extra |            the last two swapped unless fitted
+//   step:     | c0's factor | c1's factor |                     two words, if Spec::wide
+//             | c0[k] + 128 | c1[k] + 128 | c0[j] + 128 | c1[j] |      four bytes, otherwise
+//   ending:   | outlier | ... | multiplier | extra |
 //   outlier:  | 256 * (offset of x[j] from the end of the patch) + the byte w[j] |
 //
-// An outlier is a negative word, and the word after the last one never is.
+// An outlier is a negative word, and the word after the last one must not be. For that reason the
+// multiplier and the extra change places unless the scaling is fitted.
 //
-// In a strip (conv2d_strip.hpp) a pixel's steps are adjacent instead, and a column is filled up to
-// whole steps. Spec::step_bytes and pixel_bytes are the distances to the next step and pixel.
+// In a strip (conv2d_strip.hpp), the steps of one pixel are adjacent instead, and each column is
+// padded to whole steps. Spec::step_bytes and pixel_bytes describe either arrangement.
 #ifndef UT_RELEASE_MICRO_M3_GEMM_HPP
 #define UT_RELEASE_MICRO_M3_GEMM_HPP
 
@@ -48,7 +56,8 @@ struct Gemm {
     return tile + pixel * Spec::pixel_bytes;
   }
 
-  // Each whole word of a run makes two steps. The bytes left over from all runs come last.
+  // Copies one of the patch's `Runs` runs of adjacent codes into the tile. Every four codes make
+  // two steps. The codes that are left over from all the runs go at the end of the patch.
   template <int Run, int Runs>
   UT_INLINE static void put(int8_t* patch, int run, const int8_t* from) {
     constexpr int words = Run / 4, rest = Run % 4;
@@ -60,7 +69,7 @@ struct Gemm {
                     [=](int i) UT_INLINE_LAMBDA { return from[4 * words + i]; });
   }
 
-  // The same for all the runs at once, `Pitch` bytes apart.
+  // Copies all the runs of a strip's column in the same way. They lie `Pitch` bytes apart.
   template <int Run, int Runs, int Pitch>
   UT_INLINE static void put_column(int8_t* column, const int8_t* from) {
     constexpr int words = Run / 4, rest = Run % 4, batch = 6, batches = Runs * rest / batch;
@@ -78,6 +87,7 @@ struct Gemm {
                                        UT_INLINE_LAMBDA { return byte_at(batches * batch + i); });
   }
 
+  // Fills a strip's column with one code, for padding.
   template <int Bytes>
   UT_INLINE static void put_constant(int8_t* column, int8_t code) {
     const uint32_t step = as_unsigned(code * 0x10001 + lift);
@@ -111,7 +121,7 @@ struct Gemm {
     });
   }
 
-  // Loads come first, because one that follows another takes a cycle less.
+  // All the loads come first, because a load that follows another takes a cycle less.
   template <int Words>
   UT_INLINE static void widen(int8_t* to, const int8_t* from) {
     constexpr uint32_t from_unsigned = as_unsigned(lift - 128 - 128 * 65536);
