@@ -11,17 +11,14 @@ from utcodegen.errors import InputError
 from utcodegen.ir import Array, Value
 from utcodegen.options import Reading
 from utcodegen.samples.csv_layout import Layout, find_layout
-from utcodegen.samples.csv_text import Numbers, Row, find_delimiter, read_rows
+from utcodegen.samples.csv_text import Numbers, Row, find_delimiter, read_rows, read_table_text
 from utcodegen.samples.stored import (
-    MOST_SAMPLES,
     Stored,
     Unit,
-    read_text,
     require_few,
     side_by_side,
 )
 
-_MOST_LINES = 4 * MOST_SAMPLES
 _TOTAL = re.compile(r'\n"?((?:grand )?totals?|sum|average|mean)[:"]*[,;\t|]', re.IGNORECASE)
 _BLOCK = re.compile(r"(?s:.{1,65536}).*\n?")
 
@@ -29,14 +26,10 @@ _Part = tuple[Array, list[str]]  # values end to end, and a label for each row i
 
 
 def read_csv(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
-    text = read_text(path)
-    if "\0" in text:
-        raise InputError("it is not text; save it as CSV")
-    if (lines := text.count("\n")) > _MOST_LINES:
-        raise InputError(f"it has more than {_MOST_LINES:,} lines; save so many as .npz")
+    text = read_table_text(path)
     delimiter = find_delimiter(text)
     layout = find_layout(read_rows(text, delimiter), inputs, reading)
-    require_few((lines - text.count("\n\n") - layout.first.line) // layout.height)
+    require_few((text.count("\n") - text.count("\n\n") - layout.first.line) // layout.height)
     numbers, values, labels = Numbers(delimiter), array.array("d"), list[str]()
     for part, names in _parts(text, layout, numbers):
         values.frombytes(part.tobytes())
@@ -83,7 +76,7 @@ def _cell_by_cell(rows: Iterable[Row], layout: Layout, numbers: Numbers) -> _Par
             )
         values.extend(numbers.read(row, layout.columns))
         if layout.label is not None:
-            labels.append(row.cells[layout.label] if layout.label < len(row.cells) else "")
+            labels.append(row.cell(layout.label))
     return np.frombuffer(values), labels
 
 

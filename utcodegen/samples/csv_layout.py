@@ -4,23 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from utcodegen.errors import InputError
 from utcodegen.ir import Value
 from utcodegen.options import Reading
+from utcodegen.samples.csv_header import split_headings
 from utcodegen.samples.csv_text import Row, is_number
 from utcodegen.samples.stored import LABEL_NAMES, find_name, listed
 from utcodegen.text import printable, shape_text
 
-_MOST_HEADING_ROWS = 100
-_ROWS_PROBED = 20
+_LONG_HEADER = 8
 
 
 @dataclass(frozen=True)
 class Layout:
     header: list[str]
-    words: list[str]  # those of the header that are no numbers, by which a repeated one is known
+    words: list[str]  # those of the header by which a repeated one is known
     first: Row  # of values
     width: int
     label: int | None
@@ -30,7 +29,8 @@ class Layout:
 
 
 def find_layout(rows: Iterator[Row], inputs: Sequence[Value], reading: Reading) -> Layout:
-    above, first = _find_start(rows, reading.header_rows)
+    above, probed = split_headings(rows, reading)
+    first = probed[0]
     headings = [row.cells for row in reversed(above) if _names_the_columns(row, first)]
     header = min(headings, key=lambda cells: len(set(cells)) < len(cells), default=[])  # not units
     width = max(len(header), len(first.cells))
@@ -39,7 +39,7 @@ def find_layout(rows: Iterator[Row], inputs: Sequence[Value], reading: Reading) 
     if label is not None:
         notes.append(f"column {label + 1} holds the labels")
     if header and not _rows_per_sample(len(columns), inputs):
-        columns = _without_text(columns, [first, *islice(rows, _ROWS_PROBED)], inputs)
+        columns = _without_text(columns, probed, inputs)
     if not (height := _rows_per_sample(len(columns), inputs)):
         raise _misfit(columns, header, inputs)
     if header:
@@ -47,38 +47,10 @@ def find_layout(rows: Iterator[Row], inputs: Sequence[Value], reading: Reading) 
         unused = [header[i] for i in sorted(set(range(width)) - {*columns, label})]
         notes += [f"left out: {listed(name or 'the index' for name in unused)}"] * bool(unused)
     notes += [f"every {height} rows are one sample"] * (height > 1)
-    words = [name for name in header if not is_number(name)]
+    # A short header of numbers may equal a sample by chance.
+    is_long = len(set(header)) >= _LONG_HEADER
+    words = header if is_long else [name for name in header if not is_number(name)]
     return Layout(header, words, first, width, label, columns, height, notes)
-
-
-def _find_start(rows: Iterator[Row], header_rows: int | None) -> tuple[list[Row], Row]:
-    """The titles and the header, and the first row of values."""
-    above: list[Row] = []
-    for row in islice(rows, _MOST_HEADING_ROWS):
-        if header_rows is None:
-            if not _is_heading(row):
-                return above, row
-        elif row.line > header_rows:
-            return above, row
-        above = [*above[-1:], row]
-    raise InputError("it has no row of numbers; give a row of plain numbers for each sample")
-
-
-def _is_heading(row: Row) -> bool:
-    numbers = [cell for cell in row.cells if is_number(cell)]
-    if not numbers or row.is_comment:
-        return True
-    if len(numbers) < 2 or any(cell != str(place) for place, cell in enumerate(numbers)):
-        return False
-    # pandas numbers the columns that have no name.
-    if not row.cells[0] or find_name(row.cells, *LABEL_NAMES):
-        return True
-    if len(numbers) == 2:
-        return False
-    raise InputError(
-        f"line {row.line} counts 0, 1, 2 and so on, as a header from pandas does; "
-        f"add --header-rows {row.line} if it is one, or else --header-rows {row.line - 1}"
-    )
 
 
 def _names_the_columns(heading: Row, first: Row) -> bool:

@@ -6,17 +6,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
 from utcodegen.errors import InputError
 from utcodegen.ir import Array
+from utcodegen.samples.stored import MOST_SAMPLES, read_text
 from utcodegen.text import printable
 
 _LINE = re.compile(r".*+\n|.+")
 _NUMBER = re.compile(r"[-+\u2212]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+\u2212]?\d+)?")
 _GROUPED = re.compile(r"[-+\u2212]?[1-9]\d{0,2},\d{3}")
 _PYTHON_SPELLING = str.maketrans({",": ".", "\u2212": "-"})
+_DELIMITERS = "\t;|, "
+_MOST_LINES = 4 * MOST_SAMPLES
 _LONGEST_ROW = 2**23  # characters
 _LINES_PROBED = 200
 
@@ -25,6 +29,9 @@ _LINES_PROBED = 200
 class Row:
     line: int
     cells: list[str]  # without the empty ones at the end
+
+    def cell(self, place: int) -> str:
+        return self.cells[place] if place < len(self.cells) else ""
 
     @property
     def is_comment(self) -> bool:
@@ -36,14 +43,34 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def find_delimiter(text: str) -> str:
-    """The one that gives the most numbers. Commas go last: they may be decimal marks."""
+def to_number(cell: str) -> float:
+    return float(cell.translate(_PYTHON_SPELLING))
+
+
+def read_table_text(path: Path) -> str:
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError("it is not text; save it as CSV")
+    if text.count("\n") > _MOST_LINES:
+        raise InputError(f"it has more than {_MOST_LINES:,} lines; save so many as .npz")
+    return text
+
+
+def find_delimiter(text: str, has_numbers: bool = True) -> str:
+    """The one that gives the most numbers. Commas go last: they may be decimal marks.
+
+    In a table that may have no numbers, it is the first that most lines hold.
+    """
     lines = [line[0][:1000].strip() for line in islice(_LINE.finditer(text), _LINES_PROBED)]
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE)):
         return declared[1] if declared[1] != '"' else ","
+    if not has_numbers:
+        lines = [line for line in lines if line and not line.startswith("#")]
+        common = (mark for mark in _DELIMITERS if 2 * sum(mark in x for x in lines) > len(lines))
+        return next(common, ",")
     votes: Counter[str] = Counter()
     for line in lines:
-        for mark in "\t;|, ":
+        for mark in _DELIMITERS:
             cells = [cell.strip(' "') for cell in line.split(mark)]
             if len(cells) > 1 and any(map(is_number, cells)):
                 votes[mark] += 1
@@ -84,7 +111,7 @@ class Numbers:
         self._examples: dict[str, str] = {}
 
     def read(self, row: Row, columns: Sequence[int]) -> list[float]:
-        cells = [row.cells[i] if i < len(row.cells) else "" for i in columns]
+        cells = list(map(row.cell, columns))
         if not all(map(_NUMBER.fullmatch, cells)):
             raise _not_a_number(row, columns, cells)
         joined = " ".join(cells)

@@ -21,6 +21,7 @@ KEPT_BYTES = 2**23  # up to here, samples stay in memory; more are read as they 
 MOST_SAMPLES = 2**20
 WHITE = 255
 LABEL_NAMES = "label", "labels", "class", "target", "y"
+LIKELY_CLASSES = "target", "y"  # of those, the ones that a class may be named too
 
 _MOST_TEXT_BYTES = 2**26
 _PIECE_BYTES = 2**16
