@@ -15,7 +15,6 @@ import utcodegen
 from tests.cases.net import Net
 from tests.user_files import CODES, PIXELS, PLAIN, REALS, SAME_SAMPLES, npy, png, saved, wav
 from utcodegen import InputError, Reading
-from utcodegen.samples import read_labels
 
 
 @pytest.fixture
@@ -131,11 +130,6 @@ def test_what_may_mean_something_else_is_asked_about(read, model, tmp_path):
     read("set/2/b.csv", "C,B,A\n" + PLAIN)
     with pytest.raises(InputError, match="are c, b, a, but an earlier file's are a, b, c"):
         utcodegen.read_samples(model(), tmp_path / "set")
-
-
-def test_a_file_of_labels_may_have_a_header(tmp_path):
-    (tmp_path / "y.csv").write_text("Label\n1\n0\n")
-    assert read_labels(tmp_path / "y.csv", 2) == ("1", "0")
 
 
 def test_values_that_equal_a_numbered_header_are_kept(read):

@@ -14,11 +14,14 @@ from utcodegen.ir import Array, Graph, TensorType
 from utcodegen.options import DEFAULT_THRESHOLD
 from utcodegen.report.findings import Evaluation
 from utcodegen.samples.arrays import without_ones
+from utcodegen.samples.csv_text import is_number, to_number
+from utcodegen.samples.labels import OneHot, plain_spelling
 from utcodegen.samples.stored import listed
 from utcodegen.text import printable, shape_text
 
 _MOST_CLASSES_SEEN = 2048  # the matrix has the square of this
 _SCORED_AT_ONCE = 256
+_MISSING = "nan", "na", "n/a", "#n/a", "<na>", "null"
 _Z_95 = 1.959964
 
 
@@ -52,9 +55,14 @@ class Scoring:
             notes.append(f"The class is 1 where the output is above {cut:g} (--threshold).")
         elif cut != DEFAULT_THRESHOLD:
             raise InputError("--threshold is for a model with a single score; leave it out")
-        if not classes and not all(map(_is_number, labels)):
-            classes = _in_alphabetical_order(labels, count)
-            notes.append("The classes are taken in alphabetical order; --classes gives another.")
+        classes = [plain_spelling(str(name)) for name in classes]
+        if not classes and isinstance(labels[0], OneHot) and labels[0].columns:
+            classes = _require_all(labels[0].columns, count)
+            notes.append("The classes are in the order of the columns; --classes gives another.")
+        elif not classes and not all(map(_is_number, labels)):
+            classes = _require_all(_sorted_names(labels), count)
+            order = "rising" if all(map(is_number, classes)) else "alphabetical"
+            notes.append(f"The classes are taken in {order} order; --classes gives another.")
         if classes and not len(set(classes)) == len(classes) == (count or len(classes)):
             raise InputError(
                 f"--classes is {listed(classes)}; "
@@ -117,9 +125,22 @@ def _is_number(label: str) -> bool:
     return label.isdecimal() and len(label) < 10
 
 
-def _in_alphabetical_order(labels: Sequence[str], count: int | None) -> list[str]:
-    """As Keras, torchvision and scikit-learn number them, which needs every class to be there."""
+def _sorted_names(labels: Sequence[str]) -> list[str]:
+    """In the order in which Keras, torchvision and scikit-learn number them."""
     names = sorted(set(labels))
+    words = [name for name in names if not is_number(name)]
+    if not words:
+        return sorted(names, key=to_number)
+    if len(words) < len(names) and all(word.casefold() in _MISSING for word in words):
+        raise InputError(
+            f'sample {labels.index(words[0])} has the label "{printable(words[0])}"; '
+            "fill it in, or remove the sample"
+        )
+    return names
+
+
+def _require_all(names: Sequence[str], count: int | None) -> Sequence[str]:
+    """An order gives each class its number only if none is missing."""
     if len(names) != count:
         raise InputError(
             f"the labels name {len(names)} classes ({listed(names)}), but the model scores "
@@ -129,7 +150,9 @@ def _in_alphabetical_order(labels: Sequence[str], count: int | None) -> list[str
 
 
 def _folded(name: str) -> str:
-    """macOS stores the accents in a folder's name apart from their letters."""
+    """macOS stores the accents in a folder's name apart from their letters. 07 is 7."""
+    if _is_number(name):
+        return str(int(name))
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -138,11 +161,16 @@ def _class_numbers(
 ) -> tuple[int, ...]:
     numbers = {_folded(name): n for n, name in enumerate(names)}
     numbers |= {name: n for n, name in enumerate(names)}
+    # Where the classes are named 1, 2 and 3, a label 0 is not the first of them.
+    numbers_are_names = any(_is_number(name) and int(name) != n for n, name in enumerate(names))
 
     def number(label: str) -> int:
-        if (named := numbers.get(label, numbers.get(_folded(label)))) is not None:
+        is_position = isinstance(label, OneHot) and not label.columns
+        named = numbers.get(label, numbers.get(_folded(label)))
+        if named is not None and not is_position:
             return named
-        if _is_number(label) and int(label) < (count or math.inf):
+        is_class_number = is_position or (_is_number(label) and not numbers_are_names)
+        if is_class_number and int(label) < (count or math.inf):
             return int(label)
         known = listed(names) if names else f"0 to {(count or 0) - 1}"
         raise InputError(

@@ -15,7 +15,7 @@ import utcodegen
 from tests.cases.net import Net
 from tests.fuzzing.target import Target, mutate_bytes, scratch
 from tests.user_files import PIXELS, REALS, SAME_SAMPLES, npy, png, saved
-from utcodegen.samples import csv_file, read_labels, read_names
+from utcodegen.samples import LabelFile, csv_file, read_classes
 
 _ROW, _PICTURE, _FLOAT = ((1, 3), 0.25, 3), ((1, 2, 5, 3), 1 / 255, -128), ((), 0, "FLOAT32")
 _USES = (
@@ -106,6 +106,12 @@ def _pngs():
     yield png(PIXELS, save_all=True, append_images=[Image.fromarray(~PIXELS)])
 
 
+def _other_images():
+    for form in "BMP", "GIF", "PPM", "TIFF", "WEBP":
+        yield saved(Image.fromarray(PIXELS).save, form)
+    yield from (saved(Image.fromarray(PIXELS[..., 0].astype(t)).save, "TIFF") for t in "Hif")
+
+
 def _sounds():
     for kind in "PCM_16", "PCM_U8", "PCM_24", "FLOAT", "DOUBLE", "ULAW", "IMA_ADPCM", "MS_ADPCM":
         for form, frames in ("WAV", REALS.ravel() / 2), ("WAVEX", REALS.T / 2):
@@ -146,9 +152,10 @@ def _target(suffix, files, mutate=mutate_bytes):
 
 
 def _labels(content):
-    path = scratch("labels.npy" if content.startswith(b"\x93") else "labels.txt", content)
-    labels = read_labels(path, 2)
-    classes = read_names(path) if len(content) % 2 else ()
+    suffix = {b"\x93": "npy", b"[": "json", b"{": "json"}.get(content[:1], "txt")
+    path = scratch(f"labels.{suffix}", content)
+    labels = LabelFile(path).labels(2, ("a/1.png", "b.png") if len(content) % 3 else ())
+    classes = read_classes(path) if len(content) % 2 else ()
     utcodegen.evaluate(
         _model(0), [np.eye(2, 3, dtype="i1")], labels, classes=classes, on="reference"
     )
@@ -156,6 +163,8 @@ def _labels(content):
 
 def _label_seeds():
     yield from (b"0\n2\n", b"1.0\r\n2,0\r\n", "0\n1".encode("utf-16"))
+    yield from (b"file,label\nb.png,1\n1,2e0\n", b",0,1\n0,1,0\n1,0,1\n", b"0 cat\n1 big dog\n")
+    yield from (b'{"b": [0, 1], "a/1.png": [1, 0]}', b'[{"id": 0, "y": 1}, {"id": 1, "y": 2}]')
     yield from map(npy, ([0, 2], [1.0, 0.0], np.eye(2, 3), ["1", "2"], [b"1", b"0"], [True, False]))
 
 
@@ -167,6 +176,7 @@ TARGETS = {
     "json": _target("json", _documents),
     "png": _target("png", _pngs, _mutate_png),
     "jpeg": _target("jpg", partial(_images, "JPEG", "RGB L CMYK", progressive=True)),
+    "image": _target("tif", _other_images),
     "wav": _target("wav", _sounds),
     "labels": Target(_labels, _label_seeds),
 }

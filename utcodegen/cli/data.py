@@ -1,18 +1,21 @@
 """Reads the samples that a command was given, and says how."""
 
+import os
 import sys
 from argparse import Namespace
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from utcodegen.cli.console import sample_counter, status_line
 from utcodegen.errors import InputError
 from utcodegen.model import Model
 from utcodegen.options import Reading
-from utcodegen.samples import Dataset, read_inputs, read_labels, read_names
+from utcodegen.samples import Dataset, LabelFile, read_classes, read_inputs
 from utcodegen.text import escaped_lines
 
 
-def _reading(arguments: Namespace, labelled: bool = False) -> Reading:
+def _reading(arguments: Namespace) -> Reading:
     return Reading(
         values=arguments.values,
         pixels=tuple(map(tuple, arguments.pixels)),
@@ -20,14 +23,16 @@ def _reading(arguments: Namespace, labelled: bool = False) -> Reading:
         header_rows=arguments.header_rows,
         label_column=arguments.label_column,
         skip_columns=tuple(arguments.skip_column),
-        labelled=labelled,
     )
 
 
-def required_samples(arguments: Namespace, model: Model, labelled: bool = False) -> Dataset:
+def required_samples(arguments: Namespace, model: Model) -> Dataset:
+    return _read(arguments.input, model, _reading(arguments))
+
+
+def _read(path: Path, model: Model, reading: Reading, others: Collection[Path] = ()) -> Dataset:
     with status_line("reading the samples") as show_step:
-        reading = _reading(arguments, labelled)
-        data = read_inputs(arguments.input, model._graph, reading, sample_counter(show_step))
+        data = read_inputs(path, model._graph, reading, sample_counter(show_step), others)
     print(escaped_lines(data.summary()), file=sys.stderr)
     return data
 
@@ -41,8 +46,13 @@ def given_samples(arguments: Namespace, model: Model) -> Dataset | None:
 
 
 def labelled_samples(arguments: Namespace, model: Model) -> tuple[Dataset, tuple[str, ...]]:
-    data = required_samples(arguments, model, labelled=not arguments.labels)
-    labels = read_labels(arguments.labels, data.count) if arguments.labels else data.labels
+    reading, path = _reading(arguments), arguments.input
+    others = [Path(name) for name in (arguments.labels, arguments.classes) if _is_file(name)]
+    file = LabelFile(arguments.labels, reading.label_column) if arguments.labels else None
+    if file and file.column:
+        reading = replace(reading, label_column=None)
+    data = _read(path, model, replace(reading, labelled=not file), others)
+    labels = file.labels(data.count, data.files) if file else data.labels
     if labels is None:
         raise InputError(
             f"{arguments.input} has no labels; add an array y or a column named label, "
@@ -51,7 +61,14 @@ def labelled_samples(arguments: Namespace, model: Model) -> tuple[Dataset, tuple
     return data, labels
 
 
+def _is_file(name: str | Path | None) -> bool:
+    """Not by `Path.is_file`, which raises if a list of classes is too long for a file's name."""
+    return name is not None and os.access(name, os.F_OK)
+
+
 def class_names(given: str | None) -> list[str]:
     if not given:
         return []
-    return [name.strip() for name in given.split(",")] if "," in given else read_names(Path(given))
+    if "," in given and not _is_file(given):
+        return [name.strip() for name in given.split(",")]
+    return read_classes(Path(given))

@@ -39,7 +39,7 @@ def add_samples(
 
 def add_scoring(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("scoring").add_argument
-    add("--labels", type=Path, metavar="FILE", help="an .npy file, or text with one on each line")
+    add("--labels", type=Path, metavar="FILE", help="a list or a table, as CSV, JSON or .npy")
     add(
         "--classes", metavar="A,B,...", help="their names in order, or a file with one on each line"
     )

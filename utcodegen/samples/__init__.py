@@ -2,16 +2,17 @@
 
 from utcodegen.samples.arrays import Samples, as_samples
 from utcodegen.samples.files import Dataset, read_inputs
-from utcodegen.samples.labels import label_texts, read_labels, read_names
+from utcodegen.samples.label_files import LabelFile, read_classes
+from utcodegen.samples.labels import label_texts
 from utcodegen.samples.noise import made_up_samples
 
 __all__ = [
     "Dataset",
+    "LabelFile",
     "Samples",
     "as_samples",
     "label_texts",
     "made_up_samples",
+    "read_classes",
     "read_inputs",
-    "read_labels",
-    "read_names",
 ]

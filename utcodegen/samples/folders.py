@@ -41,7 +41,7 @@ def folder_files(
 
 
 def _reader(path: Path, others: Collection[Path]) -> Reader | None:
-    if not path.is_file() or any(other.exists() and path.samefile(other) for other in others):
+    if not path.is_file() or any(map(path.samefile, others)):
         return None
     # soundfile would take any MATLAB matrix for sound, and data sets keep their labels in those.
     return None if path.suffix.lower() == ".mat" else find_reader(path)

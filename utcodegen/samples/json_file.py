@@ -17,7 +17,7 @@ _MOST_MARKS = 2**23  # each stands for a Python object, of up to 100 bytes
 
 
 def read_json(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
-    document = _parse(read_text(path))
+    document = parse_json(read_text(path))
     is_records = isinstance(document, list) and document and isinstance(document[0], dict)
     if not (is_records or isinstance(document, dict)):
         document = {"in0": document}
@@ -37,7 +37,7 @@ def _of_each(records: list[Any], key: str) -> list[Any]:
     return [record[key] for record in records]
 
 
-def _parse(text: str) -> Any:
+def parse_json(text: str) -> Any:
     if sum(map(text.count, "[]{}:,")) > _MOST_MARKS:
         raise InputError(
             f"it has more than {_MOST_MARKS:,} commas, colons and brackets; save so much as .npz"

@@ -12,13 +12,14 @@ from utcodegen.report.results import evaluation_text
 
 def main(arguments: Namespace) -> int:
     model = given_model(arguments)
+    classes = class_names(arguments.classes)
     data, labels = labelled_samples(arguments, model)
     with counted_connection(arguments, "running") as (device, progress):
         result = api.evaluate(
             model,
             data.inputs,
             labels,
-            classes=class_names(arguments.classes),
+            classes=classes,
             scores=arguments.scores,
             threshold=arguments.threshold,
             on=arguments.on,

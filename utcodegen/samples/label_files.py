@@ -1,0 +1,121 @@
+"""Reads the files of --labels and --classes: CSV in any dialect, JSON or NumPy's."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from utcodegen.errors import InputError
+from utcodegen.samples.binary import read_array
+from utcodegen.samples.csv_text import Row, find_delimiter, read_rows, read_table_text
+from utcodegen.samples.json_file import parse_json
+from utcodegen.samples.label_table import LabelTable
+from utcodegen.samples.labels import label_texts
+from utcodegen.samples.stored import LABEL_NAMES, find_name, listed, naming, read_text, require_few
+
+_MOST_CELLS = 2**24
+
+
+class LabelFile:
+    """It is read before the samples, which may take long, and then matched to them."""
+
+    def __init__(self, path: Path, column: str | None = None) -> None:
+        self._path = path
+        with naming(path):
+            is_array = path.suffix.lower() == ".npy"
+            self._content = read_array(path) if is_array else _read_table(path, column)
+        header = self._content.header if isinstance(self._content, LabelTable) else []
+        self.column = find_name(header, column) if column else None  # None unless it has that one
+
+    def labels(self, count: int, files: Sequence[str] = ()) -> tuple[str, ...]:
+        with naming(self._path):
+            if isinstance(self._content, LabelTable):
+                return self._content.labels(count, files, self.column)
+            return label_texts(self._content, count)
+
+
+def read_classes(path: Path) -> list[str]:
+    """The names in the order of the scores: as they are listed, or as they are numbered."""
+    with naming(path):
+        if path.suffix.lower() == ".npy":
+            names = read_array(path)
+            return list(label_texts(names.ravel(), names.size))
+        table = _read_table(path, "name")
+        if len(table.rows) == 1:
+            return table.rows[0].cells
+        return _numbered_names(table) or [
+            table.joined(row, range(table.width)) for row in table.rows
+        ]
+
+
+def _numbered_names(table: LabelTable) -> list[str] | None:
+    """None unless a column numbers the classes."""
+    for key in range(table.width if table.width > 1 else 0):
+        cells = [cell.rstrip(":") for cell in table.column(key)]
+        if all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+            break
+    else:
+        return None
+    places = [place for place in range(table.width) if place != key]
+    if table.header:
+        titles = {place: table.header[place].casefold() for place in places}
+        named = [
+            place for place in places if titles[place] in LABEL_NAMES or "name" in titles[place]
+        ]
+        places = named[:1] or places[-1:]
+    rows = zip(map(int, cells), (table.joined(row, places) for row in table.rows), strict=True)
+    numbers, names = zip(*sorted(rows), strict=True)
+    if table.delimiter == " " and len(set(names)) < len(names):
+        return None  # the numbers are part of the names, as in "2 fingers"
+    if numbers != tuple(range(len(numbers))):
+        raise InputError(
+            f"it numbers the classes {listed(map(str, numbers))}, but scores count from 0; "
+            "list in their order just what the labels call them, be it names or those numbers"
+        )
+    return list(names)
+
+
+def _read_table(path: Path, title: str | None) -> LabelTable:
+    if path.suffix.lower() == ".json":
+        cells = _json_rows(parse_json(read_text(path)))
+        rows, delimiter = [Row(line, row or [""]) for line, row in enumerate(cells, 1)], ","
+    else:
+        text = read_table_text(path)
+        delimiter = find_delimiter(text, has_numbers=False)
+        rows = [
+            row
+            for row in read_rows(text, delimiter)
+            if row.cells == ["#"] or not (row.is_comment or row.cells[0].lower().startswith("sep="))
+        ]
+    require_few(len(rows) - 1)
+    if len(rows) * max((len(row.cells) for row in rows), default=0) > _MOST_CELLS:
+        raise InputError(f"its table has more than {_MOST_CELLS:,} cells; save the labels as .npy")
+    return LabelTable.of(rows, delimiter, title)
+
+
+def _json_rows(document: Any) -> list[list[str]]:
+    """A list, a list of records, an object of labels by file, or one of those under `labels`."""
+    if isinstance(document, dict):
+        name = find_name(document, *LABEL_NAMES, "classes")
+        if name is None or not isinstance(document[name], list | dict):
+            return [[key, _cell(value)] for key, value in document.items()]
+        columns = {key: value for key, value in document.items() if isinstance(value, list)}
+        columns = {k: v for k, v in columns.items() if len(v) == len(document[name])}
+        if name == "classes" or len(columns) < 2:
+            return _json_rows(document[name])
+        return [
+            list(columns),
+            *(list(map(_cell, row)) for row in zip(*columns.values(), strict=True)),
+        ]
+    if not isinstance(document, list):
+        raise InputError("it holds no list; give a list of labels, or an object of them by file")
+    if document and all(isinstance(item, dict) for item in document):
+        keys = list(document[0])
+        return [keys, *([_cell(record.get(key)) for key in keys] for record in document)]
+    return [list(map(_cell, item if isinstance(item, list) else [item])) for item in document]
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        value = int(value)
+    return "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value)
