@@ -26,7 +26,7 @@ ALLOWED = {
     "device": {"options", "report", "runners", "toolchains", "targets"},
     "output": {"toolchains"},
     "samples": {"options", "reference", "ops", "ir"},
-    "peers": {"options", "samples", "report", "frontends", "reference", "ir", "toolchains"},
+    "peers": {"options", "samples", "report", "frontends", "reference", "ops", "ir", "toolchains"},
     "report": {"planning", "reference", "program", "ops", "ir", "quant", "targets"},
 }
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import utcodegen
+from tests import needs
 from tests.cases.net import Net
 from tests.cases.newest_schema import with_signatures
 
@@ -128,3 +129,12 @@ def test_a_variable_that_only_another_signature_changes_is_a_constant(tmp_path):
 def test_a_variable_that_only_another_signature_gives_a_value_is_refused(tmp_path):
     with pytest.raises(utcodegen.ModelError, match='only "learn" gives a value'):
         utcodegen.load(sharing(tmp_path / "m.tflite", initial=0), signature="infer")
+
+
+@pytest.mark.parametrize(
+    ("peer", "module"), [("litert", "ai_edge_litert"), ("tflite-micro", "tflite_micro")]
+)
+def test_a_peer_runs_the_chosen_signature(peer, module, two):
+    needs.module(module)
+    check = utcodegen.verify(utcodegen.load(two, signature="quintuple"), [X], against=peer)
+    assert (check.against.outputs.values, check.against.outputs.differing) == (2, 0)

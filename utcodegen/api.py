@@ -149,7 +149,7 @@ def verify(
     settings, model = Settings(**options), as_model(model)
     graph = model._graph
     samples = given_or_noise(inputs, graph)
-    peer = None if against is None else require_peer(against, model._path, graph)
+    peer = None if against is None else require_peer(against, model._path, graph, model._subgraph)
     with running(model, settings, on, device) as (compiled, runner):
         check = compare(compiled, runner, samples, progress or uncounted)
     if not (peer and check.passed):

@@ -10,6 +10,7 @@ import numpy as np
 from utcodegen.errors import InputError, ToolError
 from utcodegen.frontends.c_array import C_SUFFIXES, extract_model
 from utcodegen.frontends.tflite.decode import has_identifier
+from utcodegen.frontends.tflite.signatures import flatbuffer_starting_at
 from utcodegen.ir import Array, Graph
 from utcodegen.options import Against, Counting, require_choice, uncounted
 from utcodegen.peers.known import USUAL_KERNELS
@@ -19,13 +20,14 @@ from utcodegen.report.findings import CrossCheck, Difference
 from utcodegen.samples import Samples
 
 
-def require_peer(name: str, path: Path, graph: Graph) -> Peer:
+def require_peer(name: str, path: Path, graph: Graph, subgraph: int = 0) -> Peer:
     require_choice("against", name, get_args(Against))
     content = path.read_bytes()
     if not has_identifier(content):
         if path.suffix.lower() not in C_SUFFIXES:
             raise InputError(f"{name} reads only TFLite models; drop --against")
         content = extract_model(content)
+    content = flatbuffer_starting_at(content, subgraph)
     return Peer(name, peer_version(name), content, len(graph.outputs))
 
 
