@@ -1,228 +1,269 @@
-// A matrix product: 6 pixels x 1 channel, 15 cycles for 6 MACs.
-// gemm.hpp has the layouts and the C++ twin.
+// A convolution's matrix product, for a tile of 6 pixels and one channel at a time. 6 MACs take
+// 15 cycles on a Cortex-M0+.
 //
-//   r0  the channel's words        r2  from the tile to the weights      r4-r7   a step of the tile
-//   r1  the tile                   r3  a weight                          r8-r11  sums
-//   r12  where the loop ends
+// Three pixels a, b and c make a triple, and share two words, so that two multiplies serve all
+// three. A step of the tile is two triples, for one element of the patch. gemm.hpp has the algebra,
+// the layouts and the C++ twin.
 //
-// The weights of a channel lie as far apart as the steps of the tile, so r1 walks both.
+// The routine has two paths. The direct one takes a full tile whose sums cannot leave their 21-bit
+// fields. The chunked one takes any tile, and empties the fields as often as the weights require.
 #include "scaling.inc"
-
-.set .Lm0_gemm_step_bytes, 16
-
-.set .Lm0_gemm_totals, 0
-.set .Lm0_gemm_tile, 24
-.set .Lm0_gemm_out, 28
-.set .Lm0_gemm_out_end, 32
-.set .Lm0_gemm_pixels, 36
-.set .Lm0_gemm_frame, 44
-
-.macro ut_m0_gemm_steps count, triples, first=0
-  ut_set .Lfirst, \first
-  .rept \count
-    ldrsb r3, [r1, r2]
-    .if \triples == 2
-      ldm r1!, {r4-r7}
-      muls r6, r3, r6
-      muls r7, r3, r7
-      ut_m0_sum r10, r6, .Lfirst
-      ut_m0_sum r11, r7, .Lfirst
-    .else
-      ldm r1!, {r4, r5}
-      adds r1, #8
-    .endif
-    muls r4, r3, r4
-    muls r5, r3, r5
-    ut_m0_sum r8, r4, .Lfirst
-    ut_m0_sum r9, r5, .Lfirst
-    ut_set .Lfirst, 0
-  .endr
-.endm
-
-.macro ut_m0_gemm_loop unroll, triples
-8:
-  ut_m0_gemm_steps \unroll, \triples
-  cmp r1, r12
-  bne 8b
-.endm
-
-.macro ut_m0_gemm_start_channel
-  ldr r1, [sp, #.Lm0_gemm_tile]
-  ldm r0!, {r2}
-  adds r2, r2, r0
-  subs r2, r2, r1
-.endm
-
-// Sets the flags to "equal" after the last channel.
-.macro ut_m0_gemm_end_channel
-  adds r0, #8
-  ldr r1, [sp, #.Lm0_gemm_out_end]
-  ut_m0_advance .Lm0_gemm_out, 1, r2
-  cmp r1, r2
-.endm
-
-// Takes two sums apart, and runs `use` on the sum of each pixel. r5 must survive `use`.
-.macro ut_m0_gemm_split first, second, use, a, b, c
-  mov r5, \first
-  lsls r6, r5, #11
-  asrs r6, r6, #11
-  subs r5, r5, r6
-  \use \b, r6
-  lsrs r5, r5, #11
-  mov r7, \second
-  subs r6, r7, r5
-  lsls r6, r6, #11
-  asrs r6, r6, #11
-  subs r5, r7, r6
-  \use \c, r6
-  asrs r5, r5, #10
-  \use \a, r5
-.endm
-
-.macro ut_m0_gemm_finish pixel, sum
-  adds r2, \sum, r3
-  ut_m0_scale \pixel, lr, r4, r12
-  ut_m0_store (\pixel*.Lstride)
-.endm
-
-.macro ut_m0_gemm_total pixel, sum
-  ldr r7, [sp, #(.Lm0_gemm_totals + 4 * \pixel)]
-  adds r7, r7, \sum
-  str r7, [sp, #(.Lm0_gemm_totals + 4 * \pixel)]
-.endm
-
-// A full tile whose sums fit their fields: they go from the registers to the output.
-.macro ut_m0_gemm_direct
-1:
-  ut_m0_gemm_start_channel
-  .if .Ldirect_head < .Ldepth
-    ut_m0_set r3, (.Ldepth*.Lm0_gemm_step_bytes)
-    adds r3, r3, r1
-    mov r12, r3
-  .endif
-  ut_m0_gemm_steps .Ldirect_head, 2, 1
-  .if .Ldirect_head < .Ldepth
-    ut_m0_gemm_loop .Ldirect_unroll, 2
-  .endif
-  ldm r0!, {r2-r5}
-  mov lr, r3
-  mov r12, r5
-  movs r3, r2
-  ldr r1, [sp, #.Lm0_gemm_out]
-  ut_set .Lout_at, 0
-  ut_m0_gemm_split r8, r9, ut_m0_gemm_finish, 0, 1, 2
-  b 2f
-  .irp pixel, 0, 1, 2
-    ut_m0_scale_aside \pixel
-  .endr
-2:
-  ut_m0_gemm_split r10, r11, ut_m0_gemm_finish, 3, 4, 5
-  ut_m0_gemm_end_channel
-  ut_m0_far_bne 1b
-  ut_m0_leave .Lm0_gemm_frame
-  .irp pixel, 3, 4, 5
-    ut_m0_scale_aside \pixel
-  .endr
-.endm
-
-// Any tile. The sums are taken apart and added to totals in the frame after .Lhead + .Lchunk
-// steps, and then after every .Lchunk.
-.macro ut_m0_gemm_chunked
-1:
-  ldr r3, [r0, #4]
-  .irp pixel, 0, 1, 2, 3, 4, 5
-    str r3, [sp, #(.Lm0_gemm_totals + 4 * \pixel)]
-  .endr
-  ut_m0_gemm_start_channel
-  ut_m0_set r3, (.Ldepth*.Lm0_gemm_step_bytes)
-  adds r3, r3, r1
-  mov lr, r3
-  .if .Lhead
-    ut_m0_gemm_steps .Lhead, 2, 1
-    b 3f
-  .endif
-2:
-  movs r3, #0
-  .irp sum, r8, r9, r10, r11
-    mov \sum, r3
-  .endr
-3:
-  ut_m0_set r3, (.Lchunk*.Lm0_gemm_step_bytes)
-  adds r3, r3, r1
-  mov r12, r3
-  .if .Lhead + .Lchunk < .Ldepth
-    cmp r3, lr
-    bls 4f
-    mov r12, lr
-4:
-  .endif
-  ldr r3, [sp, #.Lm0_gemm_pixels]
-  cmp r3, #3
-  bhi 5f
-  ut_m0_gemm_loop .Lunroll, 1
-  b 6f
-5:
-  ut_m0_gemm_loop .Lunroll, 2
-  ut_m0_gemm_split r10, r11, ut_m0_gemm_total, 3, 4, 5
-6:
-  ut_m0_gemm_split r8, r9, ut_m0_gemm_total, 0, 1, 2
-  .if .Lhead + .Lchunk < .Ldepth
-    cmp r1, lr
-    ut_m0_far_bne 2b
-  .endif
-
-  ldm r0!, {r2-r5}
-  mov r8, r5
-  ldr r1, [sp, #.Lm0_gemm_out]
-  add r5, sp, #.Lm0_gemm_totals
-  ldr r2, [sp, #.Lm0_gemm_pixels]
-  lsls r2, r2, #2
-  adds r2, r2, r5
-  mov r9, r2
-7:
-  ldm r5!, {r2}
-  ut_m0_scale 0, r3, r4, r8
-  strb r7, [r1]
-  ut_m0_add r1, .Lstride, r6
-  cmp r5, r9
-  bne 7b
-  ut_m0_gemm_end_channel
-  ut_m0_far_bne 1b
-  ut_m0_leave .Lm0_gemm_frame
-  ut_m0_scale_aside 0
-.endm
 
 // void name(const uint32_t* channels, const int8_t* tile, int8_t* out, int pixels)
 .macro ut_m0_gemm name:req, depth:req, channels:req, stride:req, direct_head:req, \
-    direct_unroll:req, head:req, unroll:req, chunk:req, doubt_bits:req, rounds_once:req, \
-    zero_point:req, low:req, high:req
-  ut_set .Ldepth, \depth
-  ut_set .Lchannels, \channels
-  ut_set .Lstride, \stride
-  ut_set .Ldirect_head, \direct_head
-  ut_set .Ldirect_unroll, \direct_unroll
-  ut_set .Lhead, \head
-  ut_set .Lunroll, \unroll
-  ut_set .Lchunk, \chunk
-  ut_set .Ldoubt_bits, \doubt_bits
-  ut_set .Lrounds_once, \rounds_once
-  ut_set .Lzero_point, \zero_point
-  ut_set .Llow, \low
-  ut_set .Lhigh, \high
+    direct_unroll:req, head:req, unroll:req, chunk:req, UT_M0_SCALING_PARAMETERS
+  ut_set .Ldepth, \depth                  // The elements of a patch, and so the steps of the tile.
+  ut_set .Lchannels, \channels            // The output channels that one call computes.
+  ut_set .Lstride, \stride                // The bytes from one output pixel to the next.
+  ut_set .Ldirect_head, \direct_head      // The direct path's steps before its loop; 0 for no path.
+  ut_set .Ldirect_unroll, \direct_unroll  // The steps in one turn of that loop, if steps remain.
+  ut_set .Lhead, \head                    // The chunked path's steps before its loop.
+  ut_set .Lunroll, \unroll                // The steps in one turn of that loop.
+  ut_set .Lchunk, \chunk                  // The steps in a chunk, a multiple of `unroll`.
+  ut_m0_declare_scaling UT_M0_SCALING_ARGUMENTS
+  ut_set .Lstep_bytes, 16
+
+  // Registers. `packed` is r0 throughout. While summing:
+  ut_register tile, r1        // The next step of the tile.
+  ut_register to_weights, r2  // The bytes from `tile` to that step's weight.
+  ut_register weight, r3
+  ut_register word_0, r4      // A step. Words 0 and 1 hold pixels 0-2, and the others 3-5.
+  ut_register word_1, r5
+  ut_register word_2, r6
+  ut_register word_3, r7
+  ut_register sum_0, r8       // The sum of each word's products.
+  ut_register sum_1, r9
+  ut_register sum_2, r10
+  ut_register sum_3, r11
+  ut_register loop_end, r12   // The value of `tile` that ends the loop.
+  ut_register tile_end, lr    // Only the chunked path uses this.
+  // While a triple's sums are split:
+  ut_register rest, r5   // What remains of a sum after a field is taken out.
+  ut_register field, r6  // The sum of one pixel.
+  // While requantizing, r0-r7 are as scaling.inc names them. But the direct path splits as it goes,
+  // so it moves three of the channel's words:
+  ut_register offset, r3
+  ut_register direct_intercept, r12
+  ut_register direct_span, lr
+  // The chunked path needs r5 for a pointer:
+  ut_register next_total, r5  // Walks through the totals in the frame.
+  ut_register chunked_intercept, r8
+  ut_register totals_end, r9
+
+  // The stack frame.
+  ut_set .Lslot_totals, 0    // The chunked path's 32-bit total for each of the 6 pixels.
+  ut_set .Lslot_tile, 24     // The argument `tile`.
+  ut_set .Lslot_out, 28      // This channel's place in the first output pixel.
+  ut_set .Lslot_out_end, 32  // That place after the last channel.
+  ut_set .Lslot_pixels, 36   // The argument `pixels`.
+  ut_set .Lframe, 44
 
   ut_begin \name
-  ut_m0_enter .Lm0_gemm_frame
-  str r1, [sp, #.Lm0_gemm_tile]
-  str r2, [sp, #.Lm0_gemm_out]
+  ut_m0_enter .Lframe
+  str r1, [sp, #.Lslot_tile]
+  str r2, [sp, #.Lslot_out]
   ut_m0_add r2, .Lchannels, r4
-  str r2, [sp, #.Lm0_gemm_out_end]
+  str r2, [sp, #.Lslot_out_end]
   .if .Ldirect_head
     cmp r3, #6
     ut_m0_far_bne 9f
     ut_m0_gemm_direct
 9:
   .endif
-  str r3, [sp, #.Lm0_gemm_pixels]
+  str r3, [sp, #.Lslot_pixels]
   ut_m0_gemm_chunked
   ut_end \name
+.endm
+
+// The direct path, to its return. The sums go from the registers straight to the output.
+.macro ut_m0_gemm_direct
+1:  // For each channel.
+  ut_m0_gemm_start_channel
+  .if .Ldirect_head < .Ldepth
+    ut_m0_gemm_steps_ahead loop_end, .Ldepth
+  .endif
+  ut_m0_gemm_steps .Ldirect_head, triples=2, starts_sums=1
+  .if .Ldirect_head < .Ldepth
+    ut_m0_gemm_loop .Ldirect_unroll, triples=2
+  .endif
+
+  ldm packed!, {distance, span, slope, intercept}
+  mov direct_span, span
+  mov direct_intercept, intercept
+  movs offset, distance
+  ldr out, [sp, #.Lslot_out]
+  ut_set .Lout_moved, 0
+  ut_m0_gemm_split sum_0, sum_1, ut_m0_gemm_finish, 0, 1, 2
+  // The first triple's rare paths lie here, where its conditional branches can reach them.
+  b 2f
+  .irp pixel, 0, 1, 2
+    ut_m0_scale_rare \pixel
+  .endr
+2:
+  ut_m0_gemm_split sum_2, sum_3, ut_m0_gemm_finish, 3, 4, 5
+  ut_m0_gemm_end_channel
+  ut_m0_far_bne 1b
+  ut_m0_leave .Lframe
+  .irp pixel, 3, 4, 5
+    ut_m0_scale_rare \pixel
+  .endr
+.endm
+
+// The chunked path, to its return. The sums are split and added to the totals in the frame after
+// the first .Lhead + .Lchunk steps, and then after every .Lchunk.
+.macro ut_m0_gemm_chunked
+1:  // For each channel. The totals start at its offset, so they end as distances.
+  ldr offset, [packed, #4]
+  .irp pixel, 0, 1, 2, 3, 4, 5
+    str offset, [sp, #(.Lslot_totals + 4 * \pixel)]
+  .endr
+  ut_m0_gemm_start_channel
+  ut_m0_gemm_steps_ahead tile_end, .Ldepth
+  .if .Lhead
+    ut_m0_gemm_steps .Lhead, triples=2, starts_sums=1
+    b 3f
+  .endif
+2:  // For each chunk.
+  movs r3, #0
+  .irp sum, sum_0, sum_1, sum_2, sum_3
+    mov \sum, r3
+  .endr
+3:
+  ut_m0_gemm_steps_ahead loop_end, .Lchunk
+  .if .Lhead + .Lchunk < .Ldepth
+    // The last chunk may be shorter than the others.
+    cmp r3, tile_end
+    bls 4f
+    mov loop_end, tile_end
+4:
+  .endif
+  // A tile of up to 3 pixels has a faster loop, which skips the second triple.
+  ldr r3, [sp, #.Lslot_pixels]
+  cmp r3, #3
+  bhi 5f
+  ut_m0_gemm_loop .Lunroll, triples=1
+  b 6f
+5:
+  ut_m0_gemm_loop .Lunroll, triples=2
+  ut_m0_gemm_split sum_2, sum_3, ut_m0_gemm_add_to_total, 3, 4, 5
+6:
+  ut_m0_gemm_split sum_0, sum_1, ut_m0_gemm_add_to_total, 0, 1, 2
+  .if .Lhead + .Lchunk < .Ldepth
+    cmp tile, tile_end
+    ut_m0_far_bne 2b
+  .endif
+
+  // The offset is already in the totals, so what this loads into `distance` is not used.
+  ldm packed!, {distance, span, slope, intercept}
+  mov chunked_intercept, intercept
+  ldr out, [sp, #.Lslot_out]
+  add next_total, sp, #.Lslot_totals
+  ldr r2, [sp, #.Lslot_pixels]
+  lsls r2, r2, #2
+  adds r2, r2, next_total
+  mov totals_end, r2
+7:  // For each pixel.
+  ldm next_total!, {distance}
+  ut_m0_scale 0, span, slope, chunked_intercept
+  strb code, [out]
+  ut_m0_add out, .Lstride, spare
+  cmp next_total, totals_end
+  bne 7b
+  ut_m0_gemm_end_channel
+  ut_m0_far_bne 1b
+  ut_m0_leave .Lframe
+  ut_m0_scale_rare 0
+.endm
+
+// Goes back to the first step, and finds this channel's weights from its first word. They lie as
+// far apart as the steps of the tile, so `to_weights` stays the same while `tile` walks both.
+.macro ut_m0_gemm_start_channel
+  ldr tile, [sp, #.Lslot_tile]
+  ldm packed!, {to_weights}
+  adds to_weights, to_weights, packed
+  subs to_weights, to_weights, tile
+.endm
+
+// Moves past the multiplier and the base, and to the next channel's output. The flags then say
+// "equal" if that was the last channel.
+.macro ut_m0_gemm_end_channel
+  adds packed, #8
+  ldr r1, [sp, #.Lslot_out_end]
+  ut_m0_advance .Lslot_out, 1, r2, spare
+  cmp r1, r2
+.endm
+
+// Sets the high register `to`, and r3 as well, to the address `count` steps after `tile`.
+.macro ut_m0_gemm_steps_ahead to:req, count:req
+  ut_m0_constant r3, (\count*.Lstep_bytes)
+  adds r3, r3, tile
+  mov \to, r3
+.endm
+
+// Adds steps to the sums, `unroll` to a turn, until `tile` reaches `loop_end`.
+.macro ut_m0_gemm_loop unroll:req, triples:req
+8:
+  ut_m0_gemm_steps \unroll, \triples, starts_sums=0
+  cmp tile, loop_end
+  bne 8b
+.endm
+
+// Adds the next `count` steps to the sums of 1 or 2 `triples`. With `starts_sums` the first step
+// sets them instead.
+.macro ut_m0_gemm_steps count:req, triples:req, starts_sums:req
+  ut_set .Lis_first, \starts_sums
+  .rept \count
+    ldrsb weight, [tile, to_weights]
+    .if \triples == 2
+      ldm tile!, {word_0, word_1, word_2, word_3}
+      muls word_2, weight, word_2
+      muls word_3, weight, word_3
+      ut_m0_accumulate sum_2, word_2, .Lis_first
+      ut_m0_accumulate sum_3, word_3, .Lis_first
+    .else
+      ldm tile!, {word_0, word_1}
+      adds tile, #8
+    .endif
+    muls word_0, weight, word_0
+    muls word_1, weight, word_1
+    ut_m0_accumulate sum_0, word_0, .Lis_first
+    ut_m0_accumulate sum_1, word_1, .Lis_first
+    ut_set .Lis_first, 0
+  .endr
+.endm
+
+// Splits a triple's sums, `first` = B + (A << 21) and `second` = C + (A << 10), into the sums A, B
+// and C of the pixels numbered `a`, `b` and `c`. For each it runs the macro `use` with the pixel's
+// number and the register of its sum. That macro must keep `rest`.
+.macro ut_m0_gemm_split first:req, second:req, use:req, a:req, b:req, c:req
+  // B is the low 21 bits of the first sum, with their sign.
+  mov rest, \first
+  lsls field, rest, #11
+  asrs field, field, #11
+  subs rest, rest, field
+  \use \b, field
+  // The rest is the low 11 bits of A, which are all that cover C in the second sum.
+  lsrs rest, rest, #11
+  mov r7, \second
+  subs field, r7, rest
+  lsls field, field, #11
+  asrs field, field, #11
+  subs rest, r7, field
+  \use \c, field
+  // Without C, the second sum is all of A.
+  asrs rest, rest, #10
+  \use \a, rest
+.endm
+
+// Requantizes and stores one pixel's sum, on the direct path.
+.macro ut_m0_gemm_finish pixel:req, sum:req
+  adds distance, \sum, offset
+  ut_m0_scale \pixel, direct_span, slope, direct_intercept
+  ut_m0_store (\pixel*.Lstride)
+.endm
+
+.macro ut_m0_gemm_add_to_total pixel:req, sum:req
+  ldr r7, [sp, #(.Lslot_totals + 4 * \pixel)]
+  adds r7, r7, \sum
+  str r7, [sp, #(.Lslot_totals + 4 * \pixel)]
 .endm
