@@ -1,23 +1,31 @@
-// Dense layers on ARMv6-M, and the twin of dense.inc.
+// Dense layers on ARMv6-M. This file calls dense.inc, and has its C++ twin.
 //
 // Packed by  utcodegen/lowering/m0/dense.py
 //
-//   table:  | the shared scales, if any | group | group | ... |
-//   group:  | step | step | ... | the scales of each channel, or with shared ones its offset |
-//   step:   | c0 c1 c2 c3 |   a word for each of Spec::quads, with 128 added to every weight
+// A group is the one or two quads of channels (Spec::quads) that are summed together. It has a step
+// for each input. Every weight is stored with 128 added, so that it is not negative.
 //
-// Three multiplies serve the four channels of a word. An input multiplies the word, its upper
-// half and its reverse, so that with S0 to S3 for the channels' sums the three totals are
+//   table:  | the shared scales, if any | group | group | ... |
+//   group:  | step | step | ... | the scales of each channel |
+//   step:   | c0 c1 c2 c3 |   one such word for each quad
+//
+// The scales are the six words of scaling.hpp. With Spec::shared_scales the last five come once, at
+// the start, and each channel keeps only its offset.
+//
+// Three multiplies serve the four channels of a word. An input is multiplied by the word, by its
+// upper half, and by its bytes in reverse. If the channels' sums are S0 to S3, the three totals are
 //
 //   whole     S0 + (S1 << 8) + (S2 << 16) + (S3 << 24)
 //   upper     S2 + (S3 << 8)
 //   reversed  S3 + (S2 << 8) + (S1 << 16) + (S0 << 24)
 //
-// These determine sums of 24 bits. For larger ones, Spec::wide multiplies the word shifted by
-// each of 0 to 3 bytes instead, and the sums are differences of neighbouring totals.
+// The sums can be recovered from these if each fits in 24 bits. Where one may not, Spec::wide takes
+// four multiplies, by the word shifted right by 0, 1, 2 and 3 bytes. Each sum is then one total
+// less 256 times the next.
 #ifndef UT_RELEASE_MICRO_M0_DENSE_HPP
 #define UT_RELEASE_MICRO_M0_DENSE_HPP
 
+#include "../routine.hpp"
 #include "gather.hpp"
 #include "scaling.hpp"
 
@@ -32,15 +40,8 @@ struct Dense {
   using Params = Packed;
 
   UT_INLINE static void run(const Params& params, const int8_t* in, int8_t* out) {
-#if UT_M0
-    Spec::routine()(params.weights, in, out);
-#else
-    twin(params.weights, in, out);
-#endif
+    RoutineOrTwin<UT_M0, Spec, Dense>::run(params.weights, in, out);
   }
-
- private:
-  static constexpr int group = 4 * Spec::quads;
 
   static void twin(const uint32_t* weights, const int8_t* in, int8_t* out) {
     const uint32_t* next = weights + (Spec::shared_scales ? scale_words - 1 : 0);
@@ -55,6 +56,10 @@ struct Dense {
     }
   }
 
+ private:
+  static constexpr int group = 4 * Spec::quads;
+
+  // The total of each input times `form` of its word, less what the added 128s contribute.
   template <class Form>
   static uint32_t total(const uint32_t* words, const int8_t* in, Form form) {
     uint32_t sum = 0;
@@ -80,13 +85,15 @@ struct Dense {
     split_pair(lower, ((odd - sums[3]) >> 16) + sums[3], sums);
   }
 
-  // `both` is low + 256 * high, and `hint` has the low 16 bits of high.
+  // Recovers two sums. `both` is sums[0] + 256 * sums[1], and `hint` has the low 16 bits of
+  // sums[1].
   static void split_pair(uint32_t both, uint32_t hint, uint32_t* sums) {
     sums[0] = signed_field<24>(both - (hint << 8));
     sums[1] = as_unsigned(as_signed(both - sums[0]) >> 8);
   }
 };
 
+// Copies `Run` bytes of a patch as they are.
 template <int Run>
 struct Copy {
   UT_INLINE static void move(int8_t* to, const int8_t* from) {
@@ -96,8 +103,9 @@ struct Copy {
   }
 };
 
-// A convolution one patch at a time, in a sixteenth of the scratch that gemm.hpp needs. Each of
-// the convolution's groups has a table of `TableWords`.
+// Runs a convolution as a dense layer on one patch at a time, which takes a sixteenth of the
+// scratch that gemm.hpp needs. Each group of a grouped convolution has its own table of
+// `TableWords` words.
 template <class Spec, int TableWords>
 struct DenseGemm {
   using Params = Packed;

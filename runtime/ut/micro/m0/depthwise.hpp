@@ -1,9 +1,11 @@
-// Depthwise convolution on ARMv6-M, and the twins of depthwise_*.inc.
+// Depthwise convolution on ARMv6-M. This file calls depthwise_pixel.inc and depthwise_row.inc, and
+// has their C++ twins.
 //
 // Packed by  utcodegen/lowering/m0/depthwise.py
 #ifndef UT_RELEASE_MICRO_M0_DEPTHWISE_HPP
 #define UT_RELEASE_MICRO_M0_DEPTHWISE_HPP
 
+#include "../routine.hpp"
 #include "scaling.hpp"
 
 namespace ut {
@@ -12,7 +14,8 @@ namespace m0 {
 
 using DepthwiseRoutine = void(const uint32_t* weights, const int8_t* const* sources, int8_t* out);
 
-// One pixel, for any number of taps. Where the channels do not divide by 4, the last quad overlaps.
+// Computes one output pixel, for any number of taps and a quad of channels at a time. If the
+// channels do not divide by 4, the last quad overlaps the one before.
 //
 //   quad:  | tap | tap | ... | 4 x the six words of scaling.hpp |
 //   tap:   | c0 c1 c2 c3 |
@@ -21,14 +24,9 @@ struct DepthwisePixel {
   using Params = Packed;
 
   UT_INLINE static void run(const Params& params, const int8_t* const* taps, int8_t* out) {
-#if UT_M0
-    Spec::routine()(params.weights, taps, out);
-#else
-    twin(params.weights, taps, out);
-#endif
+    RoutineOrTwin<UT_M0, Spec, DepthwisePixel>::run(params.weights, taps, out);
   }
 
- private:
   static void twin(const uint32_t* quad, const int8_t* const* taps, int8_t* out) {
     for (int first = 0; first < Spec::channels; first += 4, quad += Spec::taps + 4 * scale_words) {
       for (int lane = 0; lane < 4; ++lane) {
@@ -44,7 +42,8 @@ struct DepthwisePixel {
   }
 };
 
-// One output row, a channel at a time.
+// Computes one output row, a channel at a time. A word holds three weights of a window row, in the
+// bytes that are quickest to unpack.
 //
 //   channel:     | offset | window row | window row | ... | the other words of scaling.hpp |
 //   window row:  | w0 w1 0 w2 | w3 w4 0 w5 | ...
@@ -53,16 +52,8 @@ struct DepthwiseRow {
   using Params = Packed;
 
   UT_INLINE static void run(const Params& params, const int8_t* const* rows, int8_t* out) {
-#if UT_M0
-    Spec::routine()(params.weights, rows, out);
-#else
-    twin(params.weights, rows, out);
-#endif
+    RoutineOrTwin<UT_M0, Spec, DepthwiseRow>::run(params.weights, rows, out);
   }
-
- private:
-  static constexpr int row_words = (Spec::kernel_w + 2) / 3;
-  static constexpr int weight_words = Spec::kernel_h * row_words;
 
   static void twin(const uint32_t* words, const int8_t* const* rows, int8_t* out) {
     for (int c = 0; c < Spec::channels; ++c, words += weight_words + scale_words) {
@@ -82,6 +73,10 @@ struct DepthwiseRow {
       }
     }
   }
+
+ private:
+  static constexpr int row_words = (Spec::kernel_w + 2) / 3;
+  static constexpr int weight_words = Spec::kernel_h * row_words;
 };
 
 }  // namespace m0

@@ -1,4 +1,5 @@
-// Moves runs of input bytes into a tile. They may start anywhere, so they go a byte at a time.
+// Copies runs of input bytes into a tile. A run may start at any address and ARMv6-M has no
+// unaligned loads, so it is copied a byte at a time.
 #ifndef UT_RELEASE_MICRO_M0_GATHER_HPP
 #define UT_RELEASE_MICRO_M0_GATHER_HPP
 
@@ -9,8 +10,9 @@ namespace ut {
 inline namespace UT_RELEASE {
 namespace m0 {
 
-// Hides a pointer's origin. Compilers otherwise turn the loop into a call of memcpy, or fold its
-// steps into offsets too large for a load or a store and spill registers to hold them.
+// Hides from the compiler where a pointer came from. It would otherwise turn the loop into a call
+// of memcpy, or fold its steps into offsets too large for a load or a store, and spill registers to
+// hold those.
 template <class T>
 UT_INLINE void pin(T*& pointer) {
 #if UT_M0
@@ -20,8 +22,8 @@ UT_INLINE void pin(T*& pointer) {
 #endif
 }
 
-// Calls write(place, byte) for `Run` bytes. The places are `Step` apart, and a store's offset
-// reaches `Reach` of them, which is 2 or 8.
+// Calls write(place, byte) for each of `Run` bytes. The places start at `to`, and are `Step` bytes
+// apart. The offset of a store can reach `Reach` of them, 2 or 8, and then `to` has to move.
 template <int Run, int Step, int Reach, class Write>
 UT_INLINE void scatter(int8_t* to, const int8_t* from, const Write& write) {
   constexpr int unroll = Run < 16 ? Run : 16;
@@ -47,7 +49,8 @@ UT_NOINLINE void move_by_call(int8_t* to, const int8_t* from) {
   Mover::move(to, from);
 }
 
-// The driver unrolls a patch, so only a small one can be inlined within 1 KiB of code.
+// The convolution's loop writes out every run of a patch. To keep that loop within 1 KiB of code,
+// only the runs of a small patch are inlined.
 template <class Mover, int PatchBytes>
 UT_INLINE void move_run(int8_t* to, const int8_t* from) {
   if (PatchBytes <= 40) {

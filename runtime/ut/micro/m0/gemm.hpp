@@ -1,23 +1,29 @@
-// Matrix products on ARMv6-M, and the twin of gemm.inc.
+// A convolution's matrix product on ARMv6-M. This file calls gemm.inc, and has its C++ twin.
 //
 // Packed by  utcodegen/lowering/m0/gemm.py
 //
-// Two multiplies serve three pixels a, b and c. With 128 added to each code, a triple is
+// Two multiplies serve a triple of pixels a, b and c. Each code has 128 added, so that it is not
+// negative, and the three are then packed in two words:
 //
 //   | b + (a << 21) | c + (a << 10) |
 //
-// and a step of the tile is two of them, for one element of the patch. Let A, B and C
-// be the pixels' sums. While each fits in 21 bits, the first word's sum gives B and the low 11
-// bits of A. Taking those from the second word's sum uncovers C, and what then remains is A.
-// Deeper filters are summed in chunks that fit.
+// A step of the tile is two triples, or 16 bytes, and holds one element of six pixels' patches.
+//
+// Let A, B and C be the pixels' sums. While each fits in 21 bits, the first word's sum gives B and
+// the low 11 bits of A. Taking those from the second word's sum uncovers C, and what then remains
+// is A. A filter whose sums could be larger is summed in chunks that fit.
+//
+// A block interleaves the weights of 16 channels, so that those of one channel lie as far apart as
+// the steps of the tile.
 //
 //   table:    | channel | channel | ... | block | block | ... |
 //   channel:  | bytes from the next word to its first weight | the six words of scaling.hpp |
-//   block:    | c0[0] c1[0] ... | c0[1] c1[1] ... | ...       16 channels, as a step has 16 bytes
+//   block:    | c0[0] c1[0] ... | c0[1] c1[1] ... | ...
 #ifndef UT_RELEASE_MICRO_M0_GEMM_HPP
 #define UT_RELEASE_MICRO_M0_GEMM_HPP
 
 #include "../../memory.hpp"
+#include "../routine.hpp"
 #include "gather.hpp"
 #include "scaling.hpp"
 
@@ -29,8 +35,9 @@ using GemmRoutine = void(const uint32_t* channels, const int8_t* tile, int8_t* o
 
 constexpr int step_bytes = 16;
 
-// An odd address stands for pixel a of the triple that starts a byte earlier. That pixel comes
-// first and writes both words, which leaves b and c one byte each to store.
+// Writes `Run` elements of one pixel's patch into the tile. Pixel a is not on a byte boundary, so
+// an odd address stands for it, and its triple starts a byte earlier. It is written first and sets
+// both words whole, which leaves b and c one byte each to store.
 template <int Run>
 struct Weave {
   typedef uint32_t __attribute__((may_alias)) Word;
@@ -55,7 +62,8 @@ struct Gemm {
   using Params = Packed;
 
   UT_INLINE static int8_t* patch(int8_t* tile, int pixel) {
-    return tile + (0xc89401 >> 4 * pixel & 15);  // 1, 0, 4, and the same in the next triple
+    // The constant is a table of hex digits: a, b and c are at 1, 0 and 4, and then at 9, 8 and 12.
+    return tile + (0xc89401 >> 4 * pixel & 15);
   }
 
   template <int Run, int Runs>
@@ -66,15 +74,8 @@ struct Gemm {
   UT_INLINE static void run(const Params& params, int group, const int8_t* tile, int pixels,
                             int8_t* out) {
     const uint32_t* const channels = params.weights + group * Spec::channels * channel_words;
-#if UT_M0
-    Spec::routine()(channels, tile, out, pixels);
-#else
-    twin(channels, tile, out, pixels);
-#endif
+    RoutineOrTwin<UT_M0, Spec, Gemm>::run(channels, tile, out, pixels);
   }
-
- private:
-  static constexpr int channel_words = 1 + scale_words;
 
   static void twin(const uint32_t* channel, const int8_t* tile, int8_t* out, int pixels) {
     for (int c = 0; c < Spec::channels; ++c, channel += channel_words) {
@@ -97,6 +98,10 @@ struct Gemm {
     }
   }
 
+ private:
+  static constexpr int channel_words = 1 + scale_words;
+
+  // Adds A, B and C to `totals`, given the sums of the two words.
   static void split(uint32_t first, uint32_t second, uint32_t* totals) {
     const uint32_t b = signed_field<21>(first), c = signed_field<21>(second - ((first - b) >> 11));
     totals[0] += as_unsigned(as_signed(second - c) >> 10);

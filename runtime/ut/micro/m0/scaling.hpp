@@ -1,17 +1,20 @@
-// Requantization with one 32-bit multiply. The twin of scaling.inc.
+// Requantization with one 32-bit multiply, for ARMv6-M. This is the C++ twin of scaling.inc.
 //
 // Packed by  utcodegen/lowering/m0/scaling.py
 //
 //   channel:  | offset | span | slope | intercept | multiplier | base |
 //
-// `offset` turns a sum into its distance from `base`, the least accumulator that is not clamped.
-// A distance below 0 gives the lowest code, and one of `span` or more the highest. In between,
+// `base` is the least accumulator whose code is above the lowest. Adding `offset` to a sum of
+// products gives the accumulator's distance from `base`. A distance below 0 gives the lowest code,
+// and one of `span` or more gives the highest. In between,
 //
 //   line = distance * slope + intercept
 //
-// is the code with 24 bits of fraction, too high by less than 2^Spec::doubt_bits. A fraction at
-// least that large proves the code. For the rest, about one in a hundred, the reference's own
-// steps decide, with `multiplier` and with the shift that is the low byte of `intercept`.
+// is the code with 24 bits of fraction. It is never too low, and is too high by less than
+// 2^Spec::doubt_bits. So if the fraction is at least that large, the error has not carried into the
+// code, which is then right. About one result in a hundred is left in doubt. It is computed again
+// by the reference's own steps, from `multiplier` and from the shift, which is stored as the low
+// byte of `intercept`.
 #ifndef UT_RELEASE_MICRO_M0_SCALING_HPP
 #define UT_RELEASE_MICRO_M0_SCALING_HPP
 
@@ -28,7 +31,7 @@ struct Packed {
   const uint32_t* weights;
 };
 
-// `words` starts at the channel's `span`.
+// The code for a `distance`. `words` starts at the channel's `span`.
 template <class Spec>
 int8_t scale(uint32_t distance, const uint32_t* words) {
   const uint32_t span = words[0], slope = words[1], intercept = words[2];

@@ -1,5 +1,7 @@
-// ADD, SUB and MUL on Helium, and the twins of binary.inc. A row of an input either matches the
-// output's, or is a run of `Run` elements that repeats along it.
+// Elementwise ADD, SUB and MUL on Helium. This file calls binary.inc, and has its C++ twins.
+//
+// A row of an input is either as long as the output's, or is `Run` elements that are broadcast:
+// they repeat along the output's row.
 //
 // Lowered by  utcodegen/lowering/mve/binary.py
 // Reads       row y of each input, or its only row; each element before its result is written
@@ -9,6 +11,7 @@
 #define UT_RELEASE_MICRO_MVE_BINARY_HPP
 
 #include "../../operator.hpp"
+#include "../routine.hpp"
 #include "scaling.hpp"
 
 namespace ut {
@@ -18,6 +21,7 @@ namespace mve {
 using BinaryRoutine = void(const void* params, const int8_t* a, const int8_t* b, int8_t* out,
                            int count);
 
+// MUL of one pair of codes. ut_mve_product loads the members in this order.
 template <class Spec>
 struct Product {
   int32_t a_zero_point, b_zero_point;
@@ -28,7 +32,8 @@ struct Product {
   }
 };
 
-// `Function` is the twin of the Spec's routine, and has the same members.
+// `Function` computes one element in C++: it is Product, or FittedSum for ADD and SUB. The Spec's
+// routine reads the same members, and computes the same.
 template <template <class> class Function, class Spec, int Run>
 struct Binary {
   using Params = Function<Spec>;
@@ -40,19 +45,16 @@ struct Binary {
       const int8_t* const b_row = b.row(B::height == 1 ? 0 : y);
       int8_t* const results = out.row(y);
       for (int at = 0; at < Out::row_size; at += Run) {
-        apply(params, a_row + (A::row_size == Run ? 0 : at), b_row + (B::row_size == Run ? 0 : at),
-              results + at);
+        RoutineOrTwin<UT_MVE, Spec, Binary>::run(&params, a_row + (A::row_size == Run ? 0 : at),
+                                                 b_row + (B::row_size == Run ? 0 : at),
+                                                 results + at, Run);
       }
     }
   }
 
- private:
-  UT_INLINE static void apply(const Params& params, const int8_t* a, const int8_t* b, int8_t* out) {
-#if UT_MVE
-    Spec::routine()(&params, a, b, out, Run);
-#else
-    for (int i = 0; i < Run; ++i) out[i] = params(a[i], b[i]);
-#endif
+  UT_INLINE static void twin(const Params* function, const int8_t* a, const int8_t* b, int8_t* out,
+                             int count) {
+    for (int i = 0; i < count; ++i) out[i] = (*function)(a[i], b[i]);
   }
 };
 

@@ -1,4 +1,5 @@
-// Two convolution kernels that spare Helium's matrix product most of the gathering.
+// Two convolution kernels for Helium, which feed the matrix product of gemm.hpp without copying
+// each patch on its own. This file calls strip.inc, and has its C++ twin.
 //
 // Lowered by  utcodegen/lowering/mve/conv.py
 #ifndef UT_RELEASE_MICRO_MVE_CONV_HPP
@@ -6,6 +7,7 @@
 
 #include "../../operator.hpp"
 #include "../../window.hpp"
+#include "../routine.hpp"
 #include "gemm.hpp"
 
 namespace ut {
@@ -14,12 +16,14 @@ namespace mve {
 
 using StripRoutine = void(const int8_t* const* rows, int8_t* first_column);
 
+// Computes an output row at a time, from a strip that holds the input rows under the window.
+//
 // Reads       the input rows under the window
 // Writes      row by row
 // Scratch     the strip, and what the matrix product reads past it
 //
 // The strip holds the window's rows column by column, padding included. Each patch is then
-// adjacent bytes, and neighbours share the columns that they have in common:
+// adjacent bytes, and neighbouring patches share the columns that they have in common:
 //
 //   strip:  | pixel x0 y0 | x0 y1 | x0 y2 | x1 y0 | x1 y1 | x1 y2 | ...
 template <class Shape, class Spec, class Product>
@@ -34,6 +38,7 @@ struct StripConv2D {
     static_assert(In::row_size == Shape::in_w * Shape::in_c, "the input does not match Shape");
     static_assert(Out::row_size == Shape::out_w * Shape::out_c, "the output does not match Shape");
 
+    // The columns of padding are the same for every row, so they are filled once.
     constexpr int lead = Shape::pad_left * column_bytes, end = lead + Spec::columns * column_bytes;
     fill<lead>(strip.data, params.padding[0]);
     fill<Spec::width * column_bytes - end>(strip.data + end, params.padding[0]);
@@ -44,17 +49,10 @@ struct StripConv2D {
       repeat<Spec::kernel_h, 4>([&](int ky) UT_INLINE_LAMBDA {
         sources[ky] = window.inside(ky) ? in.row(window[ky]) : params.padding;
       });
-#if UT_MVE
-      Spec::routine()(sources, strip.data + lead);
-#else
-      twin(sources, strip.data + lead);
-#endif
+      RoutineOrTwin<UT_MVE, Spec, StripConv2D>::run(sources, strip.data + lead);
       Product::run(params.gemm, 0, strip.data, Shape::out_w, out.row(y));
     }
   }
-
- private:
-  static constexpr int column_bytes = Spec::kernel_h * Spec::channels;
 
   static void twin(const int8_t* const* rows, int8_t* to) {
     for (int x = 0; x < Spec::columns; ++x) {
@@ -63,10 +61,13 @@ struct StripConv2D {
       }
     }
   }
+
+ private:
+  static constexpr int column_bytes = Spec::kernel_h * Spec::channels;
 };
 
-// A 1x1 window, whose patches are the input as it lies. They are copied a tile at a time, so that
-// the output can take their place.
+// A convolution with a 1x1 window, where each input pixel already is a patch. The pixels are still
+// copied, a tile at a time, so that the output may overwrite the input.
 //
 // Reads       a tile of pixels, before any of their results is written
 // Writes      tile by tile

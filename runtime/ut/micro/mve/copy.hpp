@@ -1,4 +1,4 @@
-// Copies through Helium's vectors.
+// Copies bytes through Helium's vector registers.
 #ifndef UT_RELEASE_MICRO_MVE_COPY_HPP
 #define UT_RELEASE_MICRO_MVE_COPY_HPP
 
@@ -9,7 +9,8 @@ namespace ut {
 inline namespace UT_RELEASE {
 namespace mve {
 
-// Moves both pointers past the 16 bytes. GCC 12 would copy a word at a time.
+// Copies 16 bytes, and moves both pointers past them. It is in assembly because GCC 12 would copy a
+// word at a time.
 UT_INLINE void copy_vector(int8_t*& to, const int8_t*& from) {
 #if UT_MVE
   __asm__ volatile("vldrb.8 q0, [%1], #16\n\tvstrb.8 q0, [%0], #16"
@@ -23,7 +24,8 @@ UT_INLINE void copy_vector(int8_t*& to, const int8_t*& from) {
 #endif
 }
 
-// The two ranges must not overlap.
+// Copies `Bytes` bytes between ranges that do not overlap. Where more than a word is left after the
+// whole vectors, one more vector ends at the last byte, and copies some bytes again.
 template <int Bytes>
 UT_INLINE void copy_apart(int8_t* to, const int8_t* from) {
   repeat<Bytes / 16, 8>([&](int) UT_INLINE_LAMBDA { copy_vector(to, from); });
@@ -37,7 +39,7 @@ UT_INLINE void copy_apart(int8_t* to, const int8_t* from) {
   }
 }
 
-// Likewise for a length, above 0, that is known only at run time.
+// Does the same for a length that is known only at run time. It must be above 0.
 UT_INLINE void copy_apart(int8_t* to, const int8_t* from, int bytes) {
 #if UT_MVE
   __asm__ volatile(

@@ -1,4 +1,5 @@
-// Depthwise convolution on Helium, and the twins of depthwise_*.inc.
+// Depthwise convolution on Helium. This file calls depthwise_pixel.inc and depthwise_row.inc, and
+// has their C++ twins.
 //
 // Packed by  utcodegen/lowering/mve/depthwise.py
 #ifndef UT_RELEASE_MICRO_MVE_DEPTHWISE_HPP
@@ -7,6 +8,7 @@
 #include "../../memory.hpp"
 #include "../../operator.hpp"
 #include "../../window.hpp"
+#include "../routine.hpp"
 #include "scaling.hpp"
 
 namespace ut {
@@ -17,25 +19,21 @@ using PixelRoutine = void(const uint32_t* packed, const int8_t* const* taps, int
 using RowRoutine = void(const uint32_t* packed, const int8_t* const* rows, int8_t* out,
                         int8_t* planes);
 
-// One pixel, for any number of taps, 16 channels at a time:
+// Computes one output pixel, for any number of taps and a block of 16 channels at a time:
 //
 //   block:  | 16 starting sums | 16 weights of each tap | 4 x (4 multipliers, 4 shifts) |
 //
-// The weights are in order. The sums and scales are in four vectors, which hold channels 4i,
-// 4i + 2, 4i + 1 and 4i + 3.
+// The weights are in the order of the channels. The starting sums, multipliers and shifts take four
+// vectors each, in the order that widening leaves: lane i of those vectors holds channel
+// 4i, 4i + 2, 4i + 1 and 4i + 3.
 template <class Spec>
 struct DepthwisePixel {
   using Params = Packed;
 
   UT_INLINE static void run(const Params& params, const int8_t* const* taps, int8_t* out) {
-#if UT_MVE
-    Spec::routine()(params.words, taps, out);
-#else
-    twin(params.words, taps, out);
-#endif
+    RoutineOrTwin<UT_MVE, Spec, DepthwisePixel>::run(params.words, taps, out);
   }
 
- private:
   static void twin(const uint32_t* block, const int8_t* const* taps, int8_t* out) {
     for (int b = 0; b < (Spec::channels + 15) / 16; ++b, block += 48 + 4 * Spec::taps) {
       for (int lane = 0; lane < lesser(Spec::channels, 16); ++lane) {
@@ -52,18 +50,18 @@ struct DepthwisePixel {
   }
 };
 
-// A whole kernel, which computes a row at a time and Spec::block channels at a time.
+// Computes a whole layer, an output row and a block of Spec::block channels at a time.
 //
 // Reads       the input rows under the window
 // Writes      row by row
 // Scratch     a plane of Spec::plane bytes for each channel of a block, and one step to spare
 //
-// A plane holds the window's rows column by column, padding included, so a window is adjacent
-// bytes:
+// A plane holds one channel of the window's rows column by column, padding included, so a window is
+// adjacent bytes. The steps are as in gemm.hpp, with the weights in the order of a plane.
 //
 //   plane:   | x0 y0, x0 y1, x0 y2 | x1 y0, x1 y1, x1 y2 | ...
-//   packed:  | a vector of each row's offsets in the planes | quad | quad | ... |
-//   quad:    | scales | step | step | ... |      with steps as in gemm.hpp, in the planes' order
+//   packed:  | for each window row, a vector of its offsets in the planes | quad | quad | ... |
+//   quad:    | scales | step | step | ... |
 template <class Shape, class Spec>
 struct DepthwisePlanes {
   struct Params {
@@ -76,6 +74,7 @@ struct DepthwisePlanes {
     static_assert(In::row_size == Shape::in_w * Shape::in_c, "the input does not match Shape");
     static_assert(Out::row_size == Shape::out_w * Shape::out_c, "the output does not match Shape");
 
+    // The columns of padding are the same for every row and block, so they are filled once.
     constexpr int lead = Spec::pad_left * Spec::kernel_h;
     constexpr int end = lead + Spec::columns * Spec::kernel_h;
     const int8_t zero_point = params.padding[0];
@@ -90,15 +89,11 @@ struct DepthwisePlanes {
       repeat<Spec::kernel_h>([&](int ky) UT_INLINE_LAMBDA {
         sources[ky] = window.inside(ky) ? in.row(window[ky]) : params.padding;
       });
-#if UT_MVE
-      Spec::routine()(params.filter.words, sources, out.row(y), planes.data);
-#else
-      twin(params.filter.words, sources, out.row(y), planes.data);
-#endif
+      RoutineOrTwin<UT_MVE, Spec, DepthwisePlanes>::run(params.filter.words, sources, out.row(y),
+                                                        planes.data);
     }
   }
 
- private:
   static void twin(const uint32_t* packed, const int8_t* const* rows, int8_t* out, int8_t* planes) {
     const uint32_t* quad = packed + 4 * Spec::kernel_h;
     for (int b = 0; b * Spec::block < Spec::channels; ++b) {

@@ -1,11 +1,15 @@
-// Matrix products on Helium, and the twins of gemm.inc and dense.inc.
+// Matrix products on Helium. This file calls gemm.inc and dense.inc, and has their C++ twins.
 //
 // Packed by  utcodegen/lowering/mve/gemm.py
 //
-//   step:  | 16 weights of c0 | 16 of c1 | 16 of c2 | 16 of c3 |      zeros fill the last step
+// A step holds the next 16 weights of each channel of a quad, and zeros fill the last step. The
+// scales are those of scaling.hpp.
+//
+//   step:  | 16 weights of c0 | 16 of c1 | 16 of c2 | 16 of c3 |
 #ifndef UT_RELEASE_MICRO_MVE_GEMM_HPP
 #define UT_RELEASE_MICRO_MVE_GEMM_HPP
 
+#include "../routine.hpp"
 #include "copy.hpp"
 #include "scaling.hpp"
 
@@ -16,8 +20,9 @@ namespace mve {
 using GemmRoutine = void(const uint32_t* packed, const int8_t* tile, int8_t* out, int pixels);
 using DenseRoutine = void(const uint32_t* packed, const int8_t* in, int8_t* out);
 
-// Patches are plain bytes, Spec::patch_step apart. The routine reads whole steps of an even
-// number of patches, so the tile must have room for that.
+// Multiplies a tile of a convolution's patches by its filters. The patches are plain bytes, and
+// start Spec::patch_step apart. The routine always reads whole steps and an even number of patches,
+// so the tile must have room for that.
 //
 //   quad:  | scales | step | step | ... |
 template <class Spec>
@@ -36,15 +41,8 @@ struct Gemm {
   UT_INLINE static void run(const Params& params, int group, const int8_t* tile, int pixels,
                             int8_t* out) {
     const uint32_t* const packed = params.words + group * quads * quad_words;
-#if UT_MVE
-    Spec::routine()(packed, tile, out, pixels);
-#else
-    twin(packed, tile, out, pixels);
-#endif
+    RoutineOrTwin<UT_MVE, Spec, Gemm>::run(packed, tile, out, pixels);
   }
-
- private:
-  static constexpr int quads = (Spec::channels + 3) / 4, quad_words = 12 + 16 * Spec::steps;
 
   static void twin(const uint32_t* quad, const int8_t* tile, int8_t* out, int pixels) {
     for (int q = 0; q < quads; ++q, quad += quad_words) {
@@ -58,26 +56,26 @@ struct Gemm {
       }
     }
   }
+
+ private:
+  static constexpr int quads = (Spec::channels + 3) / 4, quad_words = 12 + 16 * Spec::steps;
 };
 
-// One row, read in place. A pass computes Spec::quads quads, so its steps are that much wider.
+// A dense layer, which reads its input in place. One pass over the input computes Spec::quads
+// quads, so each of its steps holds the weights of that many.
 //
 //   pass:  | step | step | ... | scales of each quad |
 //
-// With Spec::shared_scales, the multipliers and shifts come once, before the first pass.
+// With Spec::shared_scales, the multipliers and shifts come once, before the first pass, and each
+// quad keeps only its starting sums.
 template <class Spec>
 struct Dense {
   using Params = Packed;
 
   UT_INLINE static void run(const Params& params, const int8_t* in, int8_t* out) {
-#if UT_MVE
-    Spec::routine()(params.words, in, out);
-#else
-    twin(params.words, in, out);
-#endif
+    RoutineOrTwin<UT_MVE, Spec, Dense>::run(params.words, in, out);
   }
 
- private:
   static void twin(const uint32_t* packed, const int8_t* in, int8_t* out) {
     constexpr int step_words = 16 * Spec::quads, scale_words = Spec::shared_scales ? 4 : 12;
     constexpr int pass_words = Spec::steps * step_words + Spec::quads * scale_words;

@@ -1,4 +1,5 @@
-// The inner loop of portable::WidenedDots on Helium: 32 MACs in 8 instructions.
+// The inner loop of portable::WidenedDots on Helium, where 32 MACs take 8 instructions. It is
+// inline assembly, and so has no routine in an .inc file.
 #ifndef UT_RELEASE_MICRO_MVE_MATMUL_HPP
 #define UT_RELEASE_MICRO_MVE_MATMUL_HPP
 

@@ -1,14 +1,19 @@
-// Requantization as the Helium microkernels do it: the reference's steps, four lanes at a time.
+// Requantization on Helium, which takes the reference's own steps in four lanes at once. This is
+// the C++ twin of ut_mve_rescale in common.inc.
 //
 // Packed by  utcodegen/lowering/mve/scaling.py
 //
 //   scales:  | 4 starting sums | 4 multipliers | 4 shifts |
 //
 //                31           15    8 7            0
-//   shift:   | rounds | . . . | left | minus right |      a vector shift reads only the low byte
+//   shift:   | rounds | . . . | left | minus right |
 //
-// With Spec::rounds_once the multiply truncates, and every channel has a right shift to round with.
-// With Spec::to_even the left shift also leaves the multiply nothing to truncate.
+// A sum is shifted left by `left`, multiplied, and then shifted right with rounding. A vector shift
+// reads only the low byte of each lane and goes right if that is negative, so the word serves as it
+// is for the right shift. `rounds` is set if the channel's own shift is to the right.
+//
+// With Spec::rounds_once the multiply truncates, so every channel is given a right shift to round
+// with. With Spec::to_even the left shift is also large enough that the multiply loses no bits.
 #ifndef UT_RELEASE_MICRO_MVE_SCALING_HPP
 #define UT_RELEASE_MICRO_MVE_SCALING_HPP
 
@@ -37,12 +42,14 @@ int8_t scale(uint32_t sum, uint32_t multiplier, uint32_t shift) {
   return range.code(rescale_for<Spec>(as_signed(sum), as_signed(multiplier), exponent));
 }
 
-// Channels go in blocks. Where they do not divide, the last block overlaps the one before.
+// The first channel of block number `index`. If the channels do not divide by `block`, the last
+// block overlaps the one before.
 UT_INLINE constexpr int block_start(int index, int block, int channels) {
   return lesser(index * block, greater(channels - block, 0));
 }
 
-// The dot product of one of `Lanes` channels, whose weights take turns in steps of 16 bytes.
+// The dot product of code(0) to code(depth - 1) with the weights of channel `lane`. Each of the
+// `steps` holds 16 weights for each of `Lanes` channels.
 template <int Lanes, class Code>
 UT_INLINE uint32_t dot(const uint32_t* steps, int lane, int depth, const Code& code) {
   uint32_t sum = 0;
