@@ -131,4 +131,4 @@ def test_every_assembly_routine_is_swept(tmp_path):
             re.findall(r"^(\w+) model_", library.get("lib/model/src/model_kernels.S", ""), re.M)
         )
     sources = "".join(path.read_text() for path in RUNTIME.rglob("*.inc"))
-    assert set(re.findall(r"^\.macro (ut_\w+) name:req,.*\w:req\b", sources, re.M)) == used
+    assert set(re.findall(r"^\.macro (ut_\w+) name:req,", sources, re.M)) == used

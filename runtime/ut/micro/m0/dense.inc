@@ -1,6 +1,6 @@
 // A dense layer, a group of 8 or 4 channels at a time. 8 MACs take 22 cycles on a Cortex-M0+.
 //
-// A word of weights holds a quad of four channels. An input is multiplied by the whole word, by its
+// A word of weights holds a quad of channels. An input is multiplied by the whole word, by its
 // upper half and by its bytes in reverse, and the four channels' sums S0 to S3 are recovered from
 // those three totals at the end. dense.hpp has the algebra, the layout and the C++ twin.
 #include "scaling.inc"

@@ -1,10 +1,10 @@
-// One output pixel of a depthwise convolution, a quad of four channels at a time. It takes 7 cycles
-// a MAC on a Cortex-M0+. depthwise.hpp has the layout and the C++ twin.
+// One output pixel of a depthwise convolution, a quad of channels at a time. It takes 7 cycles a
+// MAC on a Cortex-M0+. depthwise.hpp has the layout and the C++ twin.
 #include "scaling.inc"
 
 // void name(const uint32_t* weights, const int8_t* const* taps, int8_t* out)
 //
-// A tap is one position in the window. `taps` has a pointer to the input pixel at each.
+// `taps` has a pointer to the input pixel under each tap of the window.
 .macro ut_m0_depthwise_pixel name:req, taps:req, channels:req, head:req, unroll:req, \
     UT_M0_SCALING_PARAMETERS
   ut_set .Ltaps, \taps          // The number of taps.
@@ -14,7 +14,7 @@
   ut_m0_declare_scaling UT_M0_SCALING_ARGUMENTS
 
   // The registers while summing. Then r0-r7 are as scaling.inc names them.
-  ut_register weights, r0    // This tap's four weights, less `channel_0`. See below.
+  ut_register weights, r0    // The address of this tap's four weights, less `channel_0`.
   ut_register pixel, r1      // This tap's input pixel.
   ut_register product, r2    // An input, and then its product with the weight.
   ut_register weight, r3

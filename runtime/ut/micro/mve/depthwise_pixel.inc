@@ -8,7 +8,7 @@
 
 // void name(const uint32_t* packed, const int8_t* const* taps, int8_t* out)
 //
-// A tap is one position in the window. `taps` has a pointer to the input pixel at each.
+// `taps` has a pointer to the input pixel under each tap of the window.
 .macro ut_mve_depthwise_pixel name:req, taps:req, channels:req, paired:req, unroll:req, turns:req, \
     UT_MVE_SCALING_PARAMETERS
   ut_set .Ltaps, \taps          // The number of taps.
