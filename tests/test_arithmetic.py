@@ -100,22 +100,6 @@ def test_softmax_too_flat_for_tflite_micro(tmp_path):
     assert utcodegen.verify(net.save(tmp_path / "m.tflite")).passed
 
 
-@pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"])
-def test_an_overflowing_accumulator_wraps_with_a_warning(core, tmp_path):
-    net = Net()
-    weights = net.constant(np.full((4, 8), 127, np.int8), 1e-4)
-    bias = net.constant(np.int32([2**31 - 9, 2**31 - 9, -(2**31), 5]), 1e-7)
-    net.operator(
-        "FULLY_CONNECTED", [net.input((6, 8), 1e-3, 0), weights, bias], net.tensor((6, 4), 4)
-    )
-    path = net.save(tmp_path / "m.tflite")
-    agree_with_tflite_micro(path, [net.random.integers(-128, 128, (6, 8), np.int8)])
-    build = running.compiled(path, board=core)
-    assert running.check_on_host(build).passed
-    assert running.check_on_arm(build).passed
-    assert "overflow" in utcodegen.inspect(path).notes[0]
-
-
 def test_first_hit_equals_counting():
     random = np.random.default_rng(0)
     for factor, modulus, low, width in random.integers(

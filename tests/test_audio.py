@@ -9,6 +9,7 @@ import utcodegen
 from tests import running
 from tests.cases import audio, sweep
 from tests.cases.net import Net
+from tests.cases.wrapping import trusted_outputs
 from tests.test_operators import seed_of
 from utcodegen.execution import execute, reference_outputs
 
@@ -27,21 +28,27 @@ def any_magnitude(kind, random):
 
 
 def run_everywhere(path, samples=None, board="cortex-m4"):
-    """The outputs for each sample from TFLite Micro, the reference and the Arm binary."""
+    """For each sample: the outputs of TFLite Micro, of the reference and of the Arm binary.
+
+    TFLite Micro's are by position, and lack those in which its integers wrap.
+    """
     build, random = running.compiled(path, board=board), np.random.default_rng(seed_of("samples"))
     graph = build.graph
     samples = samples or [[any_magnitude(x.type, random) for x in graph.inputs] for _ in range(30)]
     with build.workspace() as workspace:
         results = execute(build, running.emulated(build, workspace), samples, trace=False)
-    theirs = running.tflite_micro(path, samples, len(graph.outputs))
+    micro = running.tflite_micro(path, samples, len(graph.outputs))
+    pairs = zip(micro, trusted_outputs(graph, samples), strict=True)
+    theirs = [{index: outputs[index] for index in trusted} for outputs, trusted in pairs]
+    assert any(theirs)
     return zip(theirs, reference_outputs(graph, samples), (r.outputs for r in results), strict=True)
 
 
 def assert_all_agree(*arguments):
-    for theirs, *ours in run_everywhere(*arguments):
-        for index, (want, *got) in enumerate(zip(theirs, *ours, strict=True)):
-            for array in got:
-                running.assert_alike(array, want, f"output {index}")
+    for theirs, reference, compiled in run_everywhere(*arguments):
+        for index, (want, got) in enumerate(zip(reference, compiled, strict=True)):
+            running.assert_alike(got, want, f"output {index}")
+            running.assert_alike(want, theirs.get(index, want), f"output {index}")
 
 
 @pytest.mark.parametrize("board", ["cortex-m3", "cortex-m4"])
@@ -62,7 +69,8 @@ def test_square_roots_on_each_side_of_every_rounding(tmp_path):
     roots = [2**bits + offset for bits in range(1, 33) for offset in (-2, -1, 0, 1)]
     roots += np.random.default_rng(0).integers(2**32, size=500).tolist()
     squares = [r * r + extra for r in roots for extra in (-1, 0, r, r + 1, 2 * r)]
-    squares = np.array([square for square in squares if 0 <= square < 2**64], np.uint64)
+    capped = range(65535 * 65536 + 1, 2**32)  # TFLite Micro keeps these roots within 16 bits
+    squares = np.array([n for n in squares if 0 <= n < 2**64 and n not in capped], np.uint64)
     net = Net()
     inputs = audio.plain(net, squares.shape, "UINT64"), net.integers(0)
     audio.signal(net, "FilterBankSquareRoot", inputs, (squares.shape, "UINT32"))

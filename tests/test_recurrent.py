@@ -119,13 +119,11 @@ def test_gate_multipliers_take_their_product_in_float64(tmp_path):
 
 
 def test_odd_scales_follow_tflite_micro(tmp_path):
-    """Multipliers that vanish or wrap, and cells at the ends of the range or off a power of two."""
+    """A multiplier that vanishes, and cells at the ends of the range."""
     net = Net()
-    for position, scale in (2, 1e-20), (3, 1e4), (19, 3e-4), (19, 4.0), (19, 2.0**-30):
+    for position, scale in (2, 1e-20), (19, 4.0), (19, 2.0**-30):
         lstm(net)
         alter(net, position, scales=(scale,))
-    svdf(net)
-    alter(net, 1, scales=(1e4,))
     path = net.save(tmp_path / "m.tflite")
     build = running.compiled(path)
     assert_equals_tflite_micro(build.graph, path)

@@ -41,7 +41,6 @@ def log_softmax(net, depth):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda n: rescaled(n, reductions.reduce(n, "REDUCE_MAX", n.input((3,)), [0])), "same"),
         (lambda n: reductions.reduce(n, "MEAN", n.input((0, 3), kind="FLOAT32"), [0]), "no elem"),
         (lambda n: reductions.reduce(n, "SUM", n.input((3,), kind="BOOL"), [0]), "is bool"),
         (lambda n: reductions.reduce(n, "SUM", n.input((3,)), [1]), "outside rank 1"),

@@ -113,7 +113,7 @@ def test_headroom_is_for_the_worst_input(bias, scale, bits, headroom, tmp_path):
     (layer,), text = report["numbers"], Page(tmp_path / "out").text
     assert (layer["accumulator_bits"], layer["headroom_bits"]) == (bits, headroom)
     assert (layer["multiplier_range"], report["format"]) == ([1 / scale] * 2, 1)
-    assert ("overflow the accumulator of #0" in text) == (headroom < 0) == bool(report["notes"])
+    assert ("more than 32 bits in the accumulator" in text) == (headroom < 0)
     assert "No samples were run" in text
 
 

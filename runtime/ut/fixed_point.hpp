@@ -63,10 +63,33 @@ UT_INLINE int32_t shift_right_rounding(int32_t value, int bits) {
   return halves - (halves >> 1);
 }
 
-// value * multiplier * 2^(shift - 31), rounded twice.
+// value * multiplier * 2^(shift - 31), rounded twice. A left shift must not overflow the value.
 UT_INLINE int32_t rescale(int32_t value, int32_t multiplier, int shift) {
   if (shift < 0) return shift_right_rounding(multiply_q31(value, multiplier), -shift);
   return multiply_q31(as_signed(as_unsigned(value) << shift), multiplier);
+}
+
+UT_INLINE int64_t clamp_wide(int64_t value, int64_t low, int64_t high) {
+  return value < low ? low : value > high ? high : value;
+}
+
+// The same for any value. A result far beyond 32 bits is only some large number of the right sign.
+UT_INLINE int64_t rescale_wide(int64_t value, int32_t multiplier, int shift) {
+  if (shift > 0) {
+    const int64_t far = INT64_C(1) << (62 - shift);
+    value = clamp_wide(value, -far, far) * (INT64_C(1) << shift);
+  }
+  // In two halves, since the whole product would not fit 64 bits.
+  const int32_t low = static_cast<int32_t>(value & INT32_MAX);
+  const int64_t product = (value >> 31) * multiplier + multiply_q31(low, multiplier);
+  if (shift >= 0) return product;
+  const int64_t halves = (product + (product >> 63)) >> (-shift - 1);
+  return halves - (halves >> 1);
+}
+
+// Steps that give the same 8-bit or 16-bit code, and leave room to add a zero point.
+UT_INLINE int32_t narrowed(int64_t steps) {
+  return static_cast<int32_t>(clamp_wide(steps, -(1 << 30), 1 << 30));
 }
 
 // Where a layer's results land: the output's zero point, and the activation's clamp.

@@ -123,17 +123,18 @@ UT_INLINE int32_t to_code(int32_t steps, int32_t zero_point) {
   return clamp(code, Limits<Code>::lowest, Limits<Code>::highest);
 }
 
-// A sum of codes, on the output's scale.
-template <class Code>
+// A sum of codes, on the output's scale. `Sum` is int64_t where 32 bits could overflow.
+template <class Code, class Sum>
 struct Rescaled {
-  int32_t offset;  // takes out the input's zero points
+  Sum offset;  // takes out the input's zero points
   int32_t multiplier;
   int16_t zero_point;
   int8_t shift;
 
-  UT_INLINE int32_t operator()(uint32_t total, int /*count*/) const {
-    const int32_t sum = as_signed(total + as_unsigned(offset));
-    return to_code<Code>(rescale(sum, multiplier, shift), zero_point);
+  template <class Total>
+  UT_INLINE int32_t operator()(Total total, int /*count*/) const {
+    const Sum sum = add_sums(static_cast<Sum>(total), offset);
+    return to_code<Code>(scaled_sum<Rounding::twice>(sum, multiplier, shift), zero_point);
   }
 };
 

@@ -9,7 +9,7 @@ inline namespace UT_RELEASE {
 
 UT_INLINE int16_t interpolate(const int16_t* table, int32_t code) {
   const int16_t* const sample = table + 256 + (code >> 7);
-  const int16_t slope = static_cast<int16_t>(sample[1] - sample[0]);
+  const int32_t slope = sample[1] - sample[0];
   return static_cast<int16_t>(sample[0] + ((slope * (code & 127) + 64) >> 7));
 }
 

@@ -27,7 +27,13 @@ struct Ratio {
     return land<T>(Shift < 0 ? shift_right_rounding(high, -Shift) : high);
   }
 
-  // The multiplier of a 64-bit sum has only its upper half, and the result is rounded once.
+  // The same for a sum that could overflow 32 bits, before or in its left shift.
+  template <class T>
+  UT_INLINE static int32_t code(int64_t sum) {
+    return land<T>(narrowed(rescale_wide(sum, Multiplier, Shift)));
+  }
+
+  // The multiplier of an int16 layer's sum has only its upper half, and the result is rounded once.
   template <class T>
   UT_INLINE static int32_t code(uint64_t sum) {
     constexpr int right = greater(15 - Shift, 1);

@@ -61,7 +61,7 @@ UT_INLINE void each_weight(const Weight* weights, const Body& body) {
       [&](int i) UT_INLINE_LAMBDA { body(turns * Unroll + i, weights + turns * step, i); });
 }
 
-// Accumulators wrap, as TFLite Micro's do.
+// A sum may wrap on the way. The compiler picks a type that holds its final value.
 UT_INLINE int32_t add_sums(int32_t a, int32_t b) {
   return as_signed(as_unsigned(a) + as_unsigned(b));
 }
@@ -76,14 +76,15 @@ UT_INLINE Sum add_lane(Sum sum, uint32_t lane) {
   return add_sums(sum, static_cast<Sum>(as_signed(lane)));
 }
 
-UT_INLINE int32_t rescale_sum(int32_t sum, int32_t multiplier, int shift) {
-  return rescale(sum, multiplier, shift);
+// A 64-bit accumulator is rounded once: sum * factor / 2^right, with halves rounded up.
+UT_INLINE int64_t rounded_product(int64_t sum, int32_t factor, int right) {
+  const int64_t product = static_cast<int64_t>(static_cast<uint64_t>(sum) * as_unsigned(factor));
+  return add_sums(product >> (right - 1), INT64_C(1)) >> 1;
 }
 
-// A 64-bit accumulator is rounded once: sum * factor / 2^right, with halves rounded up.
+// For a result that is known to fit 32 bits.
 UT_INLINE int32_t rescale_sum(int64_t sum, int32_t factor, int right) {
-  const int64_t product = static_cast<int64_t>(static_cast<uint64_t>(sum) * as_unsigned(factor));
-  return static_cast<int32_t>(add_sums(product >> (right - 1), INT64_C(1)) >> 1);
+  return static_cast<int32_t>(rounded_product(sum, factor, right));
 }
 
 // The same, with halves rounded to the even neighbour.
@@ -93,16 +94,37 @@ UT_INLINE int32_t rescale_to_even(int64_t sum, int32_t factor, int right) {
   return fraction == UINT64_C(1) << 63 ? nearest & ~1 : nearest;
 }
 
-// `rescale_sum`, or with `ToEven` its form for ONNX.
-template <bool ToEven, class Sum>
+// How a sum becomes steps of the output. It matches `Rounding` in utcodegen/lowering/portable.py.
+struct Rounding {
+  enum {
+    twice,            // TFLite's usual way. A 64-bit sum is one that could overflow 32 bits.
+    once,             // TFLite's way with a 64-bit bias
+    once_saturating,  // the same, where the result could overflow 32 bits
+    to_even,          // ONNX's way
+  };
+};
+
+// To round once, `multiplier` and `shift` are the factor and the right shift.
+template <int Mode, class Sum>
 UT_INLINE int32_t scaled_sum(Sum sum, int32_t multiplier, int shift) {
-  return ToEven ? rescale_to_even(sum, multiplier, shift) : rescale_sum(sum, multiplier, shift);
+  constexpr int64_t far = INT64_C(1) << 48;  // times a 15-bit factor, it still fits
+  switch (Mode) {
+    case Rounding::twice:
+      return sizeof(Sum) == 8 ? narrowed(rescale_wide(sum, multiplier, shift))
+                              : rescale(static_cast<int32_t>(sum), multiplier, shift);
+    case Rounding::once:
+      return rescale_sum(sum, multiplier, shift);
+    case Rounding::once_saturating:
+      return narrowed(rounded_product(clamp_wide(sum, -far, far), multiplier, shift));
+    default:
+      return rescale_to_even(sum, multiplier, shift);
+  }
 }
 
 // For the twin of a microkernel, whose Spec says whether it rounds once or twice.
 template <class Spec>
 UT_INLINE int32_t rescale_for(int32_t sum, int32_t multiplier, int shift) {
-  return Spec::rounds_once ? rescale_sum(int64_t{sum}, multiplier, 31 - shift)
+  return Spec::rounds_once ? rescale_sum(sum, multiplier, 31 - shift)
                            : rescale(sum, multiplier, shift);
 }
 

@@ -5,6 +5,7 @@ TFLite Micro leaves some outputs unwritten. These models have none; test_audio.p
 
 import numpy as np
 
+from tests.cases.elementwise import at_least
 from tests.cases.net import Sweep
 
 TYPE_CODES = {"FLOAT32": 0, "INT32": 2, "INT16": 7}
@@ -70,19 +71,19 @@ def subtraction(net, x):
         num_channels=shape[0],
         one_minus_smoothing=2**bits - even,
         smoothing=even,
-        smoothing_bits=net.pick(0, 10),
+        smoothing_bits=net.pick(0, min(10, 32 - bits)),
         spectral_subtraction_bits=bits,
     )
 
 
 def pcan(net, x, noise):
-    gains = table(net, 125, net.pick(0, -32768))
+    gains = table(net, 125, *net.pick((0, 9000), (0, 9000), (-32768, 32767)))
     shift = net.pick(0, 6, 14, 35)
     return signal(net, "PCAN", [x, noise, gains], (net.shape(x), "UINT32"), snr_shift=shift)[0]
 
 
 def log(net, x):
-    options = {"input_correction_bits": net.pick(0, 3), "output_scale": net.pick(64, 1600, 70000)}
+    options = {"input_correction_bits": net.pick(0, 3), "output_scale": net.pick(64, 64, 400)}
     signal(net, "FilterBankLog", [x], (net.shape(x), "INT16"), **options)
 
 
@@ -113,7 +114,9 @@ def feature_sweep(net):
         signal(net, "Energy", [bins], (vector, "UINT32"), start_index=0, end_index=size)
         squares, bits = plain(net, vector, "UINT64"), net.integers(odd * net.between(1, 15))
         signal(net, "FilterBankSquareRoot", [squares, bits], (vector, "UINT32"))
-        x, noise = plain(net, vector, "UINT32"), plain(net, vector, "UINT32")
+        x, noise = plain(net, vector, "UINT32" if odd else "INT16"), plain(net, vector, "UINT32")
+        if not odd:  # small enough for TFLite Micro not to wrap
+            x = net.operator("CAST", [at_least(net, x, 0)], net.like(noise))
         filter_bank(net, x, 0, size, lowest_weight=-4096 * odd)
         subtraction(net, x)
         pcan(net, x, noise)

@@ -116,8 +116,6 @@ def control_sweep(net):
         return [add(inner, mix(inner, y), x), mix(inner, mix(inner, y))]
 
     first, _ = branch(net, flags[0], [a, b], then, otherwise, [a, b])
-    net.change(b, scales=(0.03,))  # the codes cross between the graphs unchanged
-    net.change(first, scales=(0.08,))
     add(net, a, first)
     loop(net, count_from(net, flags[1]), [a, b], lambda n, x, y: [add(n, mix(n, x), y), mix(n, x)])
 

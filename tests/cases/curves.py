@@ -42,7 +42,9 @@ def litert_curves(net, size=300):
 
     for kind in "INT8", "INT16":
         curve("EXP", kind, 2, coding(net, kind, 8, -128))
-        curve("LOG", kind, 9, coding(net, kind, 4))
+        x = source(net, (size,), kind, 9)
+        # Near 0, LiteRT's lines between the samples of an int16 logarithm are far off.
+        apply(net, "LOG", at_least(net, x, 600) if kind == "INT16" else x, out=coding(net, kind, 4))
         positive = at_least(net, source(net, (size,), kind, 4, -100), -100 * (kind == "INT8"))
         apply(net, "SQRT", positive, out=coding(net, kind, 2, -128))
     for kind in "INT8", "UINT8":

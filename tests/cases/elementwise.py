@@ -83,8 +83,12 @@ def _prelu(net, kind, slope_kind):
 
 
 def _compare(net, kind, names):
+    """The oracles compare in steps of 1/256, which is exact only for such scales."""
     for name in names:
-        apply(net, name, *operands(net, kind), kind="BOOL")
+        pair = operands(net, kind)
+        for x in pair if is_coded(kind) else ():
+            net.change(x, scales=(net.between(1, 12) / 256,))
+        apply(net, name, *pair, kind="BOOL")
 
 
 def _select(net, name, kind, condition_shape, other_shape=(4, 3, 5)):
@@ -98,7 +102,9 @@ def micro_codes(net):
     for kind in "INT8", "INT16":
         _arithmetic(net, kind, ("ADD", "SUB", "SUB", "MUL", "MUL", "SQUARED_DIFFERENCE"))
         for name in "MAXIMUM", "MINIMUM":
-            apply(net, name, *operands(net, kind))
+            a, b = operands(net, kind)
+            net.change(a, scales=net.tensors[b].scales, zero_points=net.tensors[b].zero_points)
+            apply(net, name, a, b)
         _prelu(net, kind, "INT8")
         _select(net, "SELECT_V2", kind, (3, 1), (4, 1, 5))
     x, gate = source(net, (1, 3, 2, 10), "INT8"), source(net, (10,), "INT8", 1, -128)
@@ -108,6 +114,7 @@ def micro_codes(net):
     x = source(net, (30, 2), "INT8")
     apply(net, "SUB", scalar(net, x, 17), x)
     apply(net, "GREATER", x, scalar(net, x, 17), kind="BOOL")
+    x = source(net, (30, 2), "INT8", zero_point=0)  # or TFLite Micro counts it once too often
     net.inputs += [net.like(x), net.like(x)]
     apply(net, "ADD_N", x, *net.inputs[-2:], out=coding(net, "INT8", 12))
 

@@ -300,6 +300,8 @@ def broadcast_args(net, kind):
 
 def zeros_like(net, kind):
     x, shape = any_input(net, kind)
+    if kind == "INT8":  # TFLite Micro gives code 0 whatever the zero point
+        net.change(x, zero_points=(0,))
     layer(net, "ZEROS_LIKE", [x], shape)
 
 

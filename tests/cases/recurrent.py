@@ -79,10 +79,14 @@ def svdf(net, kind, state_kind, depth, memory, weight_kind=None):
     features = _weights(net, (units * rank, depth), 1 / size, weight_kind or kind)
     time = _weights(net, (units * rank, memory), 1, weight_kind or state_kind)
     state_coding = coding = (), 0, kind
+    activation = net.pick(NONE, RELU, RELU6, RELU_N1_TO_1)
     if kind == "INT8":
-        zero_point = net.between(-20, 20) if state_kind == "INT8" else 0
-        state_coding = net.pick(1, 2, 30) / _INPUT_SPREAD[state_kind], zero_point, state_kind
-        coding = net.random.uniform(0.02, 0.04), net.between(-60, 60), kind
+        # TFLite Micro ignores the activation, and saturates a state before its zero point.
+        reach, activation = net.pick(1, 2, 30), net.pick(NONE, RELU)
+        zero_point = net.between(-20, 20) if state_kind == "INT8" and reach == 30 else 0
+        state_coding = reach / _INPUT_SPREAD[state_kind], zero_point, state_kind
+        out_zero = -128 if activation == RELU else net.between(-60, 60)
+        coding = net.random.uniform(0.02, 0.04), out_zero, kind
     state = net.variable((batch, units * rank * memory), *state_coding)
     bias = _bias(net, units, state, time, np.int32 if kind == "INT8" else np.float32)
     return net.operator(
@@ -91,7 +95,7 @@ def svdf(net, kind, state_kind, depth, memory, weight_kind=None):
         net.tensor((batch, units), *coding),
         "SVDFOptions",
         Rank=rank,
-        FusedActivationFunction=net.pick(NONE, RELU, RELU6, RELU_N1_TO_1),
+        FusedActivationFunction=activation,
     )
 
 

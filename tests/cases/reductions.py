@@ -22,7 +22,7 @@ def reduce(net, name, x, axes, keep_dims=False):
     out = net.like(x, np.zeros(shape).sum(distinct, keepdims=keep_dims).shape)
     if model.scales and name in ("MEAN", "SUM", "REDUCE_PROD"):
         count, (scale, zero_point) = np.prod([shape[axis] for axis in distinct]), net.coding(x)
-        growth = {"MEAN": 1, "SUM": count, "REDUCE_PROD": 0.1}[name]
+        growth = {"MEAN": 1, "SUM": count, "REDUCE_PROD": 4}[name]
         zero_point = net.pick(zero_point, zero_point // 2)
         net.change(out, scales=(scale * growth * net.pick(1, 0.6),), zero_points=(zero_point,))
     return net.operator(name, [x, net.integers(axes)], out, "ReducerOptions", KeepDims=keep_dims)
@@ -46,7 +46,7 @@ def position(net, name, kind, result="INT32"):
 
 
 def cumulative_sum(net, kind):
-    x = net.input(any_shape(net), kind=kind)
+    x = net.input(any_shape(net), zero_point=0, kind=kind)  # TFLite Micro counts it too often
     out, rank = net.like(x), len(net.shape(x))
     if kind == "INT8":
         net.change(out, scales=(net.coding(x)[0] * net.random.uniform(2, 6),))

@@ -72,7 +72,9 @@ def _operands(net, x, channels, depth, arrange, axis, out_shape, style, activati
         * 2 ** net.random.uniform(-1, 2.5 if style == "tiny" else 1, channels)
     )
     if style == "dead":
-        ratio = np.where(weights.any(axis=1), ratio, 2 ** net.random.uniform(-36, -20, channels))
+        # With a 64-bit bias, the oracles lose the result where the multiplier vanishes.
+        least = -31 if kinds.bias == "int64" else -36
+        ratio = np.where(weights.any(axis=1), ratio, 2 ** net.random.uniform(least, -20, channels))
     if style == "faint":  # a channel that training has nearly switched off
         ratio[0] *= 2**-12
     if style == "ties":

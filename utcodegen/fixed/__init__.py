@@ -4,6 +4,7 @@ from utcodegen.fixed.exponential import exp_of_negative, reciprocal
 from utcodegen.fixed.fixed_point import (
     INT32_MAX,
     INT32_MIN,
+    LEAST_RATIO,
     Integers,
     multiply_q31,
     rescale,
@@ -18,6 +19,7 @@ from utcodegen.fixed.single_rounding import EvenRequant, SingleRequant, divide_t
 __all__ = [
     "INT32_MAX",
     "INT32_MIN",
+    "LEAST_RATIO",
     "Activation",
     "EvenRequant",
     "Integers",

@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike, NDArray
 Integers = NDArray[np.int64]
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
+LEAST_RATIO = 2.0**-32  # a smaller one has no multiplier, and counts as 0
+_FAR = 2**62
 
 
 def _integers(values: ArrayLike) -> Integers:
@@ -48,10 +50,16 @@ def shift_right_rounding(values: ArrayLike, bits: ArrayLike) -> Integers:
 
 
 def rescale(values: ArrayLike, multiplier: ArrayLike, shift: ArrayLike) -> Integers:
-    """`values * multiplier * 2**(shift - 31)`, rounded twice."""
-    shift = _integers(shift)
-    raised = wrap_int32(_integers(values) << np.maximum(shift, 0))
-    return shift_right_rounding(multiply_q31(raised, multiplier), np.maximum(-shift, 0))
+    """`values * multiplier * 2**(shift - 31)`, rounded twice.
+
+    Nothing wraps. A result far beyond 32 bits is only some large number of the right sign.
+    """
+    multiplier, shift = _integers(multiplier), _integers(shift)
+    left = np.maximum(shift, 0)
+    raised = _integers(values).clip(-(_FAR >> left), _FAR >> left) << left
+    # In two halves, since the whole product would not fit 64 bits.
+    product = (raised >> 31) * multiplier + multiply_q31(raised & INT32_MAX, multiplier)
+    return shift_right_rounding(product, np.maximum(-shift, 0))
 
 
 def top_bit(values: ArrayLike) -> Integers:

@@ -34,5 +34,4 @@ def interpolation_table(
 
 def interpolate(table: Integers, codes: Integers) -> Integers:
     piece, rest = np.divmod(codes + 32768, 128)
-    slope = np.diff(table).astype(np.int16)[piece]
-    return np.asarray(table[piece] + ((slope * rest + 64) >> 7)).astype(np.int16).astype(np.int64)
+    return np.asarray(table[piece] + ((np.diff(table)[piece] * rest + 64) >> 7))

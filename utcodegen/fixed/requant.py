@@ -1,4 +1,4 @@
-"""Turning a 32-bit accumulator into an output code."""
+"""Turning an accumulator into an output code."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -13,10 +13,8 @@ from utcodegen.fixed.fixed_point import (
     rescale,
     round_half_away,
     split_ratio,
-    wrap_int32,
 )
-
-_ZERO_POINT_ROOM = 2**15
+from utcodegen.fixed.overflow import note_overflow
 
 
 class Activation(Enum):
@@ -55,15 +53,20 @@ class Requant:
         return cls(multiplier, shift, zero_point, *bounds)
 
     def is_monotonic(self, bounds: ArrayLike) -> NDArray[np.bool]:
-        """Per channel, whether no accumulator within [least and greatest, channel] wraps."""
-        limit = (INT32_MAX - _ZERO_POINT_ROOM) >> self.shift.clip(min=0)
-        return np.asarray(np.abs(bounds).max(axis=0) <= limit)
+        """Per channel, whether the usual kernels hold every accumulator without wrapping.
+
+        `bounds` are [least and greatest, channel]. Beyond this, a kernel must work in 64 bits.
+        """
+        left, right = self.shift.clip(min=0), (-self.shift).clip(min=0)
+        limit = np.minimum((INT32_MAX - abs(self.zero_point)) << right, INT32_MAX) >> left
+        return np.asarray(np.maximum(bounds, np.invert(bounds)).max(axis=0) <= limit)
 
     def rescale(self, accumulators: ArrayLike) -> Integers:
         return rescale(accumulators, self.multiplier, self.shift)
 
     def apply(self, accumulators: ArrayLike) -> Integers:
         """The codes for accumulators whose last axis is the channel."""
-        shifted = wrap_int32(self.rescale(accumulators) + self.zero_point)
-        codes = np.clip(shifted, self.low, self.high)
+        channels = len(self.multiplier)
+        note_overflow(lambda: ~self.is_monotonic(np.reshape(accumulators, (-1, channels))))
+        codes = np.clip(self.rescale(accumulators) + self.zero_point, self.low, self.high)
         return codes.reshape(np.shape(accumulators))

@@ -13,7 +13,6 @@ from utcodegen.fixed.fixed_point import (
     round_half_away,
     shift_right_rounding,
     top_bit,
-    wrap_int32,
 )
 from utcodegen.fixed.requant import Requant
 
@@ -62,8 +61,12 @@ class SingleRequant(Requant):
         return np.asarray(products < 2.0 ** np.minimum(30 + self.right, 62))
 
     def rescale(self, accumulators: ArrayLike) -> Integers:
-        products = np.asarray(accumulators, np.int64) * self.factor
-        return wrap_int32(((products >> self.right - 1) + 1) >> 1)
+        return np.asarray(((self._products(accumulators) >> self.right - 1) + 1) >> 1)
+
+    def _products(self, accumulators: ArrayLike) -> Integers:
+        """An accumulator too large for a 64-bit product gives the last code anyway."""
+        largest = 2 ** (63 - self.bits)
+        return np.asarray(np.asarray(accumulators, np.int64).clip(-largest, largest) * self.factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +74,7 @@ class EvenRequant(SingleRequant):
     """ONNX's, in which halves round to the even neighbour."""
 
     def rescale(self, accumulators: ArrayLike) -> Integers:
-        products = np.asarray(accumulators, np.int64) * self.factor
-        return wrap_int32(divide_to_even(products, 1 << self.right))
+        return divide_to_even(self._products(accumulators), 1 << self.right)
 
     @property
     def fraction_bits(self) -> Integers:

@@ -51,7 +51,7 @@ def _arithmetic(op: Arithmetic, layer: Layer) -> Iterator[Call]:
             yield from _fitted_sums(op, layer, requant)
     elif isinstance(op, Mul):
         yield from binary_calls(layer, "multiply", _product(op, types, requant, out))
-        if out.dtype == INT8:
+        if out.dtype == INT8 and requant.is_monotonic(_product_span(op, types)).all():
             yield from mve.products(layer, requant)
     else:
         yield from binary_calls(layer, "divide", _quotient(types, requant, out))
@@ -102,10 +102,14 @@ def _fitted_sums(op: Add | Sub, layer: Layer, requant: Requant) -> Iterator[Call
         yield from mve.sums(layer, functor, spec)
 
 
-def _product(op: Mul, types: Types, requant: Requant, out: TensorType) -> Functor:
+def _product_span(op: Mul, types: Types) -> Span:
     a, b = types
     corners = [x * y for x, y in product(span(a, op.gain(a)), span(b))]
-    values = min(corners), max(corners)
+    return min(corners), max(corners)
+
+
+def _product(op: Mul, types: Types, requant: Requant, out: TensorType) -> Functor:
+    (a, b), values = types, _product_span(op, types)
     output = folded(requant, out, values, doubled=True)
     first = centred(a, op.gain(a) * (2 if output else 1))
     sums = composed("Each", first=first, second=centred(b), join=named("plain", "MUL"))

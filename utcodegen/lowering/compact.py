@@ -3,7 +3,7 @@
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.layer import Layer, output_fields
-from utcodegen.lowering.portable import SLOWEST_CORE, element_types, tables
+from utcodegen.lowering.portable import SLOWEST_CORE, element_types, rounding, tables
 from utcodegen.program import Call, CppType, Fields, Read, Spec
 
 _HEADER = "ut/kernels/compact_conv2d.hpp"
@@ -17,8 +17,8 @@ def compact(layer: Layer, filters: Filters, geometry: Geometry) -> Call:
     across += ["stride_w", "dilation_w", "pad_left"]
     down = ["batch", "in_h", "out_h", "kernel_h", "stride_h", "dilation_h", "pad_top"]
     spec = Spec.of("Rows", **{name: constants[name] for name in down})
-    flags = bool(filters.weight_offset), filters.rounds_to_even
-    types = (*element_types(filters), *(str(flag).lower() for flag in flags))
+    has_offset = "true" if filters.weight_offset else "false"
+    types = (*element_types(filters), has_offset, int(rounding(requant, filters.can_overflow)))
     return layer.call(
         "portable compact",
         CppType(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from utcodegen.fixed import EvenRequant, Integers, Requant, SingleRequant
 from utcodegen.ir import INT8, Node
 from utcodegen.lowering.layer import Rule
-from utcodegen.ops.weighted import Weighted, accumulator_range
+from utcodegen.ops.weighted import Weighted, accumulator_range, usable_bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +37,29 @@ class Filters:
             shift=np.broadcast_to(requant.shift, len(rows)),
         )
         bits = weights.type.packed_bits or 8 * weights.type.dtype.itemsize
-        biases = bias.data.ravel().astype(np.int64)
+        biases = usable_bias(bias.data)
         filters = cls(rows, biases, x.type.zero_point, spread, x.type.dtype, bits)
-        # A channel that gives one code whatever the input needs no weights to give it.
-        filters = replace(filters, weights=np.where(filters.is_constant[:, None], 0, rows))
+        filters = filters._with_plain_constants()
         return filters if op.rounds_to_even else filters._in_32_bits() or filters
+
+    def _with_plain_constants(self) -> Self:
+        """A channel that gives one code whatever the input needs no weights, and no large bias.
+
+        So a dead filter whose bias is at the end of its type does not make the layer overflow.
+        """
+        requant, is_huge = self.requant, self.is_constant & ~self.never_wraps
+        halving = replace(
+            requant,
+            multiplier=np.where(is_huge, 2**30, requant.multiplier),
+            shift=np.where(is_huge, 0, requant.shift),
+        )
+        doubled_steps = 2 * (requant.apply(self.bias) - requant.zero_point)
+        return replace(
+            self,
+            weights=np.where(self.is_constant[:, None], 0, self.weights),
+            bias=np.where(is_huge, doubled_steps, self.bias),
+            requant=halving,
+        )
 
     def _in_32_bits(self) -> Self | None:
         """The same codes from the usual requantization, which rounds once if no shift follows."""
@@ -105,13 +123,22 @@ class Filters:
 
     @cached_property
     def never_wraps(self) -> NDArray[np.bool]:
-        """Per channel, whether requantizing cannot overflow, and so is monotonic."""
+        """Per channel, whether neither the sum nor its requantization can overflow."""
         return self.requant.is_monotonic(self.range)
+
+    @property
+    def can_overflow(self) -> bool:
+        """Such a layer needs the portable kernels, which can sum in 64 bits and saturate."""
+        return not self.never_wraps.all()
+
+    @property
+    def has_wide_sums(self) -> bool:
+        return self.rounds_once or self.can_overflow
 
     @cached_property
     def is_constant(self) -> NDArray[np.bool]:
         lowest, highest = self.requant.apply(np.stack(self.range))
-        return np.asarray(self.never_wraps & (lowest == highest) | (self.requant.multiplier == 0))
+        return np.asarray(lowest == highest)
 
     def select(self, channels: Integers) -> Self:
         """These channels, in this order."""

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from utcodegen.fixed import INT32_MAX, INT32_MIN, Requant, wrap_int32
-from utcodegen.ir import FLOAT32, INT8, INT32, UINT32, UINT64, TensorType
+from utcodegen.fixed import INT32_MAX, INT32_MIN, Requant
+from utcodegen.ir import FLOAT32, INT8, INT32, INT64, UINT32, UINT64, TensorType
+from utcodegen.lowering.functors import span
 from utcodegen.ops.constraints import CODES, limits
 from utcodegen.ops.pool import AveragePool2D, MaxPool2D, Pool2D, ScaledAveragePool2D
 from utcodegen.ops.reduce import Extreme, ExtremePosition, Mean, Product, Reduce, Sum
@@ -64,11 +65,24 @@ def _extreme(x: TensorType, greatest: bool) -> Folding:
     return Folding(fold, _same(x), x.dtype if x.dtype.itemsize >= 4 else INT32)
 
 
-def rescaled(requant: Requant, offset: int, out: TensorType) -> Part:
+def _sum_of_codes(x: TensorType, count: int, requant: Requant, out: TensorType) -> Folding:
+    """Of codes less their zero point, on the output's scale."""
+    offset = -count * x.zero_point
+    if is_narrow_sum(x, count, requant):
+        return summing(x, count, rescaled(requant, out, offset, INT32))
+    return Folding(_part("Sum", "uint64_t"), rescaled(requant, out, offset, INT64), UINT64)
+
+
+def is_narrow_sum(x: TensorType, count: int, requant: Requant) -> bool:
+    return bool(requant.is_monotonic(span(x, count)).all())
+
+
+def rescaled(requant: Requant, out: TensorType, offset: int, sums: np.dtype[Any]) -> Part:
     return _part(
         "Rescaled",
         cpp_type(out.dtype),
-        offset=int(wrap_int32(offset)),
+        cpp_type(sums),
+        offset=offset,
         multiplier=requant.multiplier.item(),
         zero_point=requant.zero_point,
         shift=requant.shift.item(),
@@ -113,7 +127,7 @@ def of_reduction(op: Reduce, x: TensorType, out: TensorType) -> Folding:
     assert isinstance(op, Sum)
     count = op.count(x)
     if x.dtype in CODES:
-        return summing(x, count, rescaled(op.scaling(x, out), -count * x.zero_point, out))
+        return _sum_of_codes(x, count, op.scaling(x, out), out)
     if not isinstance(op, Mean):
         return summing(x, count)
     if x.dtype == FLOAT32:

@@ -70,16 +70,25 @@ def rescaled(requant: Requant, out: TensorType, values: Span) -> Functor:
     """The quickest way to apply `requant` to values within that span."""
     if functor := folded(requant, out, values):
         return functor
+    if requant.is_monotonic(values).all():
+        return _general_rescale("Rescale", requant, out, cycles=18)
+    return _general_rescale("WideRescale", requant, out, cycles=50, offset=0)
+
+
+def _general_rescale(
+    name: str, requant: Requant, out: TensorType, cycles: int, **more: int
+) -> Functor:
     return step(
         "coded",
-        "Rescale",
+        name,
         cpp_type(out.dtype),
         requant.shift.item(),
-        cycles=18,
+        cycles=cycles,
         multiplier=requant.multiplier.item(),
         zero_point=requant.zero_point,
         low=requant.low,
         high=requant.high,
+        **more,
     )
 
 
@@ -116,6 +125,9 @@ def folded(
 
 def requantized(x: TensorType, factor: int, requant: Requant, out: TensorType) -> Functor:
     """`requant` of the centred code times `factor`."""
+    if x.dtype == INT32 and x.zero_point:  # less its zero point, such a code takes 33 bits
+        assert factor == 1
+        return _general_rescale("WideRescale", requant, out, cycles=50, offset=x.zero_point)
     if functor := folded(requant, out, span(x, factor), doubled=True):
         return centred(x, 2 * factor).then(functor)
     return centred(x, factor).then(rescaled(requant, out, span(x, factor)))

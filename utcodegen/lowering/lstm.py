@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from utcodegen.fixed.sigmoid import SIGMOID_TABLE
-from utcodegen.ir import FLOAT32, Array, TensorType, Value
+from utcodegen.ir import FLOAT32, INT8, Array, TensorType, Value
 from utcodegen.lowering.layer import Layer
 from utcodegen.lowering.matvec import Matrix, contents, matvecs, ratios
 from utcodegen.ops.lstm import Lstm, Operands
@@ -20,8 +20,9 @@ def lstm(op: Lstm, layer: Layer) -> Iterator[Call]:
     given, types = Operands.of(layer.node.inputs), Operands.of(layer.node.input_types)
     (outer, inner, depth), state_shape = types.x.shape, types.hidden.shape
     rows, bias = outer * inner, _by_unit([contents(bias) for bias in given.biases])
-    from_input = _matrix(given.input_weights, bias, types.x)
-    from_hidden = _matrix(given.hidden_weights, np.zeros_like(bias), types.hidden)
+    is_wide = types.x.dtype == INT8 and op.can_overflow(layer.node.inputs)
+    from_input = _matrix(given.input_weights, bias, types.x, is_wide)
+    from_hidden = _matrix(given.hidden_weights, np.zeros_like(bias), types.hidden, is_wide)
     unit, unit_fields = _unit(op, types)
     spec = Spec.of("Lstm", batch_stride=1 if op.time_major else inner)
     for direct, recurrent in product(
@@ -44,9 +45,9 @@ def _by_unit(gates: Sequence[Array]) -> Array:
     return np.stack(gates, axis=1).reshape(-1, *gates[0].shape[1:])
 
 
-def _matrix(gates: Sequence[Value], bias: Array, vector: TensorType) -> Matrix:
+def _matrix(gates: Sequence[Value], bias: Array, vector: TensorType, is_wide: bool) -> Matrix:
     scales = _by_unit([row_scales(gate.type) for gate in gates])
-    return Matrix.of(_by_unit([contents(gate) for gate in gates]), bias, vector, scales)
+    return Matrix.of(_by_unit([contents(gate) for gate in gates]), bias, vector, scales, is_wide)
 
 
 def _unit(op: Lstm, types: Operands[TensorType]) -> tuple[CppType, Fields]:

@@ -8,7 +8,7 @@ from utcodegen.lowering import portable
 from utcodegen.lowering.layer import Layer, Rules, output_fields
 from utcodegen.lowering.microkernel import Gemm, Microkernel
 from utcodegen.lowering.real.tile import Tile, bounds_fields, whole_tiles
-from utcodegen.ops.matmul import LARGEST_RANK, MatMul
+from utcodegen.ops.matmul import LARGEST_RANK, MatMul, product_bounds
 from utcodegen.program import (
     Argument,
     Call,
@@ -86,13 +86,15 @@ def _integer(op: MatMul, layer: Layer, rows: int) -> Iterator[Gemm]:
     assert requant
     (channels, depth), tile = weights.shape[-2:], min(rows, _PAIR)
     per_channel = requant.multiplier.size > 1
+    can_overflow = not requant.is_monotonic(product_bounds(layer.node.inputs)).all()
+    is_wide = can_overflow or bias.dtype == INT64
     spec = Spec.of(
         "MatMul",
         depth=depth,
         channels=channels,
-        lanes=1 if bias.dtype == INT64 else min(channels, _PAIR),
+        lanes=1 if is_wide else min(channels, _PAIR),
         per_channel=per_channel,
-        to_even=op.dense.rounds_to_even,
+        rounding=portable.rounding(requant, can_overflow),
         centred=not (x.zero_point or weights.zero_point),
     )
     params = Fields(
@@ -101,14 +103,16 @@ def _integer(op: MatMul, layer: Layer, rows: int) -> Iterator[Gemm]:
         output=output_fields(requant),
     )
 
+    sum_type = "int64_t" if is_wide else "int32_t"
+
     def offer(method: str, cycles: float, code_bytes: int, *loop: CppType) -> Microkernel:
-        arguments: tuple[Argument, ...] = spec, cpp_type(x.dtype), *loop
+        arguments: tuple[Argument, ...] = spec, cpp_type(x.dtype), sum_type, *loop
         kind = CppType("ut::portable::MatMul", "ut/micro/portable/matmul.hpp", arguments)
         return Microkernel(method, kind, params, cycles + channels * _REQUANT_CYCLES, code_bytes)
 
     yield Gemm(offer("portable", channels * depth * _PLAIN_MAC_CYCLES, 700), tile, 0)
     for feature, (folder, step, mac_cycles) in _LOOPS.items():
-        if feature in layer.features and x.dtype == INT8 and depth >= step:
+        if feature in layer.features and x.dtype == INT8 and not is_wide and depth >= step:
             rest = depth % step
             whole = (depth - rest) * (channels * mac_cycles + _WIDEN_CYCLES)
             loop = CppType(f"ut::{folder}::MatMulLoop", f"ut/micro/{folder}/matmul.hpp")

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from utcodegen.fixed import Integers, Requant
-from utcodegen.ir import FLOAT32, INT8, Array, TensorType, Value
+from utcodegen.ir import FLOAT32, INT64, UINT32, Array, TensorType, Value
 from utcodegen.lowering.dsp import scaling as dsp
 from utcodegen.lowering.dsp.dense import read_in_place
 from utcodegen.lowering.microkernel import Microkernel, split_loop
@@ -26,17 +26,21 @@ class Matrix:
     weights: Array  # [row, depth]
     offsets: Array
     vector_dtype: np.dtype[Any]
+    sum_dtype: np.dtype[Any]
     scales: Array | None = None  # for integer weights on a float vector
 
     @classmethod
-    def of(cls, weights: Array, bias: Array, vector: TensorType, scales: Array) -> Self:
+    def of(
+        cls, weights: Array, bias: Array, vector: TensorType, scales: Array, can_overflow: bool
+    ) -> Self:
         """With zeros that fill the last quad of rows."""
+        sums = sum_dtype(vector.dtype, can_overflow)
         filler = (0, -len(weights) % 4)
         weights, bias = np.pad(weights, [filler, (0, 0)]), np.pad(bias, filler)
         if vector.dtype == FLOAT32:
             factors = np.pad(scales, filler) if (scales != 1).any() else None
-            return cls(weights, bias, FLOAT32, factors)
-        return cls(weights, bias - vector.zero_point * weights.sum(1, np.int64), vector.dtype)
+            return cls(weights, bias, FLOAT32, sums, factors)
+        return cls(weights, bias - vector.zero_point * weights.sum(1, np.int64), vector.dtype, sums)
 
     @property
     def depth(self) -> int:
@@ -60,7 +64,7 @@ def matvecs(matrix: Matrix, features: frozenset[str]) -> Iterator[Microkernel]:
     """Their cycles are for the whole matrix."""
     is_float = matrix.vector_dtype == FLOAT32
     yield _real(matrix, split="dual_issue_dsp" not in features) if is_float else _plain(matrix)
-    if matrix.vector_dtype != INT8:
+    if matrix.sum_dtype != UINT32:
         return
     if "mve" in features:
         yield _helium(matrix)
@@ -70,7 +74,10 @@ def matvecs(matrix: Matrix, features: frozenset[str]) -> Iterator[Microkernel]:
         yield _by_words(matrix)
 
 
-def sum_dtype(vector: np.dtype[Any]) -> np.dtype[Any]:
+def sum_dtype(vector: np.dtype[Any], can_overflow: bool) -> np.dtype[Any]:
+    """`ut::Ratio` tells from this type how to round."""
+    if can_overflow:
+        return INT64
     return FLOAT32 if vector == FLOAT32 else np.dtype(f"uint{32 * vector.itemsize}")
 
 
@@ -100,7 +107,7 @@ def _real(matrix: Matrix, split: bool) -> Microkernel:
 
 
 def _plain(matrix: Matrix) -> Microkernel:
-    dtypes = matrix.vector_dtype, sum_dtype(matrix.vector_dtype)
+    dtypes = matrix.vector_dtype, matrix.sum_dtype
     spec = Spec.of("MatVec", depth=matrix.depth)
     return Microkernel(
         "portable",

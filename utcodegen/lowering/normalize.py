@@ -10,6 +10,8 @@ from utcodegen.ops.l2_norm import LEAST_NORM, L2Normalize
 from utcodegen.ops.softmax import LogSoftmax, Softmax, int16_tables
 from utcodegen.program import Call, CppType, Fields, Read, Table
 
+_LOG_SOFTMAX_RANGE = 16  # 256 codes of 1/16
+
 
 def _call(layer: Layer, family: str, method: str, params: Fields) -> Call:
     (x,) = layer.node.input_types
@@ -51,7 +53,8 @@ def log_softmax(op: LogSoftmax, layer: Layer) -> Iterator[Call]:
         yield _call(layer, "softmax_float", "LogSoftmaxFloat", Fields())
     else:
         multiplier, shift = op.scaling(x)
-        params = Fields(powers=_powers(op, x), multiplier=multiplier, shift=shift)
+        reach = int(min(_LOG_SOFTMAX_RANGE / float(x.scale), 255))
+        params = Fields(powers=_powers(op, x), multiplier=multiplier, shift=shift, reach=reach)
         yield _call(layer, "softmax", "LogSoftmax", params)
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
-from utcodegen.fixed import INT32_MAX, Integers, Requant, SingleRequant
+from utcodegen.fixed import INT32_MAX, EvenRequant, Integers, Requant, SingleRequant
 from utcodegen.ir import Array
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.geometry import Geometry
@@ -37,7 +38,21 @@ _PLAIN = Loop("portable", CppType("ut::portable::Products", _GEMM_HEADER), SLOWE
 def element_types(filters: Filters) -> tuple[str, str, str]:
     """Of codes, weights and sums, as `ut/sums.hpp` knows them."""
     weight = "ut::NibblePair" if filters.weight_bits == 4 else f"int{filters.weight_bits}_t"
-    return cpp_type(filters.dtype), weight, "int64_t" if filters.rounds_once else "int32_t"
+    return cpp_type(filters.dtype), weight, "int64_t" if filters.has_wide_sums else "int32_t"
+
+
+class Rounding(IntEnum):
+    """`ut::Rounding`, which explains them."""
+
+    TWICE, ONCE, ONCE_SATURATING, TO_EVEN = range(4)
+
+
+def rounding(requant: Requant, can_overflow: bool) -> Rounding:
+    if isinstance(requant, EvenRequant):
+        return Rounding.TO_EVEN
+    if isinstance(requant, SingleRequant):
+        return Rounding.ONCE_SATURATING if can_overflow else Rounding.ONCE
+    return Rounding.TWICE
 
 
 def _stored(filters: Filters, weights: Integers) -> Array:
@@ -49,7 +64,7 @@ def _stored(filters: Filters, weights: Integers) -> Array:
 
 
 def scale_tables(requant: Requant, per_channel: bool) -> dict[str, Table]:
-    """What `ut::rescale_sum` takes."""
+    """What `ut::scaled_sum` takes."""
     scales = slice(None if per_channel else 1)
     multipliers, shifts = requant.multiplier, requant.shift
     if isinstance(requant, SingleRequant):
@@ -64,7 +79,7 @@ def tables(filters: Filters, weights: Integers, biases: Integers) -> dict[str, T
     """The arrays that every plain C++ kernel starts its constants with."""
     return {
         "weights": Table(_stored(filters, weights)),
-        "biases": Table(biases.astype(np.int64 if filters.rounds_once else np.int32)),
+        "biases": Table(biases.astype(np.int64 if filters.has_wide_sums else np.int32)),
         **scale_tables(filters.requant, filters.per_channel),
     }
 
@@ -75,12 +90,12 @@ def pack(filters: Filters) -> Fields:
 
 
 def chunk(filters: Filters) -> int:
-    """How many products a 32-bit lane may sum. A 32-bit accumulator wraps just as a lane does."""
+    """How many products a 32-bit lane may sum. In a 32-bit sum, wrapping on the way is harmless."""
     # Depthwise layers multiply by the weights themselves, and the others by what is stored.
     sizes = np.abs(filters.weights) + abs(filters.weight_offset)
     limits = np.iinfo(filters.dtype)
     room = INT32_MAX // max(-limits.min, limits.max)
-    if not filters.rounds_once or sizes.sum(axis=1).max() <= room:
+    if not filters.has_wide_sums or sizes.sum(axis=1).max() <= room:
         return filters.depth
     return max(room // int(sizes.max()) // 4 * 4, 1)
 
@@ -93,7 +108,7 @@ def arguments(name: str, filters: Filters, **constants: int) -> tuple[Spec, CppT
         chunk=chunk(filters),
         weight_offset=filters.weight_offset,
         per_channel=filters.per_channel,
-        to_even=filters.rounds_to_even,
+        rounding=rounding(filters.requant, filters.can_overflow),
         **constants,
     )
     types = (spec, *element_types(filters))

@@ -12,9 +12,9 @@ from utcodegen.program import Call, CppType, Read
 
 
 def reduce(op: Reduce, layer: Layer) -> Iterator[Call]:
-    if isinstance(op, Sum):
+    (x,), (out,), requant = layer.node.input_types, layer.node.output_types, layer.node.requant()
+    if isinstance(op, Sum) and requant and folds.is_narrow_sum(x, op.count(x), requant):
         yield from only_int8(mve.mean)(op, layer)
-    (x,), (out,) = layer.node.input_types, layer.node.output_types
     axis = row_axis(x.shape)
     begin = 0 if axis is None or axis in op.axes else axis + 1
     end = max((axis + 1 for axis in op.axes if x.shape[axis] > 1), default=begin)

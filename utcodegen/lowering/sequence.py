@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from utcodegen.ir import INT8, UINT32
+from utcodegen.ir import INT8, INT32, INT64
 from utcodegen.lowering import folds
 from utcodegen.lowering.layer import Layer, Rules, as_rows
-from utcodegen.ops.sequence import SUM_FRACTION_BITS, CumulativeSum, TopK
-from utcodegen.program import Call, CppType, Fields, Read, Spec
+from utcodegen.ops.sequence import CumulativeSum, TopK, sum_fraction_bits
+from utcodegen.program import Call, CppType, Fields, Read, Spec, cpp_type
 
 _HEADER = "ut/kernels/cumsum.hpp"
 
@@ -17,9 +17,11 @@ def cumulative_sum(op: CumulativeSum, layer: Layer) -> Iterator[Call]:
     length, channels = x.shape[op.axis], math.prod(x.shape[op.axis + 1 :])
     folding = folds.summing(x, length)
     if x.dtype == INT8:
-        raised = CppType("ut::RaisedSum", _HEADER, (SUM_FRACTION_BITS,))
-        finish = folds.rescaled(op.scaling(x, out), -x.zero_point << SUM_FRACTION_BITS, out)
-        folding = folds.Folding(folds.Part(raised, Fields(zero_point=x.zero_point)), finish, UINT32)
+        bits, requant = sum_fraction_bits(x, out), op.scaling(x, out)
+        sums = INT32 if folds.is_narrow_sum(x, length << bits, requant) else INT64
+        raised = CppType("ut::RaisedSum", _HEADER, (cpp_type(sums), bits))
+        fold = folds.Part(raised, Fields(zero_point=x.zero_point))
+        folding = folds.Folding(fold, folds.rescaled(requant, out, 0, sums), sums)
     spec = Spec.of(
         "CumulativeSum",
         length=length,

@@ -17,20 +17,26 @@ _FILTER_CYCLES, _DRIVER_BYTES = 30, 400
 
 def svdf(op: Svdf, layer: Layer) -> Iterator[Call]:
     node = layer.node
-    x, features, time, _, state = node.input_types
+    x, features, time, bias, state = node.input_types
     weights, offsets = _time_filters(node)
-    history, history_cycles = _history(weights, layer.features)
+    wide_features, wide_totals = op.can_overflow(node)
+    offsets = offsets.astype(sum_dtype(x.dtype, wide_totals))
+    history, history_cycles = _history(weights, has_dsp(layer.features) and not wide_totals)
     scaling, scaling_fields = _scaling(op, node)
-    no_bias = np.zeros(time.shape[0], offsets.dtype)
-    matrix = Matrix.of(contents(node.inputs[1]), no_bias, x, row_scales(features))
+    no_bias = np.zeros(time.shape[0], bias.dtype)
+    matrix = Matrix.of(contents(node.inputs[1]), no_bias, x, row_scales(features), wide_features)
     for micro in matvecs(matrix, layer.features):
         yield layer.call(
             micro.method,
-            CppType("ut::Svdf", _HEADER, (op.rank, micro.type, history, scaling)),
+            CppType(
+                "ut::Svdf",
+                _HEADER,
+                (op.rank, micro.type, history, scaling, cpp_type(offsets.dtype)),
+            ),
             Fields(
                 features=micro.params,
                 time_weights=Table(weights),
-                offsets=Table(offsets.astype(sum_dtype(x.dtype))),
+                offsets=Table(offsets),
                 scaling=scaling_fields,
             ),
             (Read(layer.input(0, x.shape)),),
@@ -51,10 +57,10 @@ def _time_filters(node: Node) -> tuple[Array, Array]:
     return weights, offsets - state.type.zero_point * totals
 
 
-def _history(weights: Array, features: frozenset[str]) -> tuple[CppType, float]:
+def _history(weights: Array, takes_dsp: bool) -> tuple[CppType, float]:
     """With the cycles that it takes over all the filters."""
     arguments = cpp_type(weights.dtype), weights.shape[1]
-    if has_dsp(features) and weights.dtype != FLOAT32 and weights[0].nbytes % 4 == 0:
+    if takes_dsp and weights.dtype != FLOAT32 and weights[0].nbytes % 4 == 0:
         return CppType("ut::dsp::History", "ut/micro/dsp/history.hpp", arguments), 3 * weights.size
     return CppType("ut::History", _HEADER, arguments), 6 * weights.size
 
@@ -68,6 +74,8 @@ def _scaling(op: Svdf, node: Node) -> tuple[CppType, Fields]:
         "Svdf",
         state_zero_point=state.zero_point,
         zero_point=requant.zero_point,
+        low=requant.low,
+        high=requant.high,
         **ratios(state=op.to_state(node.input_types), output=requant),
     )
     return CppType("ut::IntegerSvdf", _HEADER, (spec, cpp_type(state.dtype))), Fields()

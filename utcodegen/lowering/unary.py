@@ -31,7 +31,12 @@ def _unary(op: Unary, x: TensorType, out: TensorType) -> Functor:
 
 
 def _sampled(op: Sampled, x: TensorType, out: TensorType) -> Functor:
-    return step("coded", "Interpolate", cycles=12, table=Table(op.knots(x, out).astype(INT16)))
+    lines = step("coded", "Interpolate", cycles=12, table=Table(op.knots(x, out).astype(INT16)))
+    first, results = op.patch(x, out)
+    if not results.size:
+        return lines
+    bounds = first, len(results)
+    return step("coded", "Patched", *bounds, cycles=15, lines=lines.params, table=Table(results))
 
 
 def _sqrt(_: Sqrt, x: TensorType, out: TensorType) -> Functor:

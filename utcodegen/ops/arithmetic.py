@@ -29,7 +29,14 @@ from utcodegen.ir import (
     Types,
 )
 from utcodegen.ops.binary import floor_divide
-from utcodegen.ops.constraints import CODES, output_requant, require_type, with_activation
+from utcodegen.ops.constraints import (
+    CODES,
+    farthest_step,
+    output_requant,
+    require_type,
+    tolerated_steps,
+    with_activation,
+)
 from utcodegen.ops.elementwise import Elementwise, require_alike, require_coded
 
 _BEYOND_ANY_CODE = 2**30
@@ -38,7 +45,6 @@ _BEYOND_ANY_CODE = 2**30
 @dataclass(frozen=True)
 class Arithmetic(Elementwise):
     activation: Activation = Activation.NONE
-    finite: bool = True  # unused
 
     symmetric_int16: ClassVar[bool] = True
 
@@ -131,6 +137,12 @@ class SquaredDifference(Aligned):
 
     def fraction_bits(self, x: TensorType) -> int:
         return 0 if x.dtype == INT16 else 7
+
+    def is_precise(self, inputs: Types, out: TensorType) -> bool:
+        """Whether the square of the largest difference in range hides the inputs' rounding."""
+        rounding = self.common_scale(inputs) / 2 ** self.fraction_bits(out)
+        largest = np.sqrt(farthest_step(out) * np.float64(out.scale))
+        return bool(2 * largest * rounding / out.scale <= tolerated_steps(out))
 
     def ratio(self, inputs: Types, out: TensorType) -> np.float64:
         return self.common_scale(inputs) ** 2 / out.scale / (1 << 2 * self.fraction_bits(out))

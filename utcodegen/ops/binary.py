@@ -25,6 +25,9 @@ from utcodegen.ir import (
 from utcodegen.ops.constraints import CODES, float_slack, output_requant, require_type
 from utcodegen.ops.elementwise import WORD, Elementwise, require_alike
 
+_LEVELS_IN_A_STEP = 2**13  # of the coarser of two inputs that are compared
+_BEYOND_THE_FINER_INPUT = 2**17  # levels
+
 
 def _divisors(b: Array) -> Array:
     if b.dtype.kind != "f" and not b.all():
@@ -74,7 +77,7 @@ _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
 
 @dataclass(frozen=True)
 class Combine(Elementwise):
-    """A function of two numbers. As in TFLite, codes are taken as they are, without their scale."""
+    """A function of two numbers. Codes are taken as they are; front ends see to their scales."""
 
     name: str
 
@@ -104,14 +107,17 @@ class Compare(Elementwise):
             self.levels(x, inputs)
 
     def levels(self, x: TensorType, inputs: Types) -> Requant | None:
-        """For an input's centred codes times 256, to what is compared. None for plain numbers."""
-        if x.dtype not in CODES or not all(tensor.scale for tensor in inputs):
+        """For an input's centred codes times 256, to what is compared. None to compare the codes.
+
+        Real values count as equal if they are within a small part of a step, since the scales
+        themselves are rounded. TFLite Micro's levels are 1/256 apart, whatever the scales.
+        """
+        fine, coarse = sorted(float(tensor.scale) for tensor in inputs)
+        if x.dtype not in CODES or not fine or inputs[0].quantization == inputs[1].quantization:
             return None
-        ratio = np.float64(x.scale)
-        if x.dtype == INT16 and self.name not in ("EQUAL", "NOT_EQUAL"):
-            # Steps of 1/256 would be too coarse. TFLite compares the codes, whatever their scales.
-            ratio = 32 * ratio / max(tensor.scale for tensor in inputs)
-        return output_requant(ratio, WORD, Activation.NONE)
+        level = min(coarse / _LEVELS_IN_A_STEP, fine)
+        ratio = min(float(x.scale) / level, _BEYOND_THE_FINER_INPUT) / 256
+        return output_requant(np.float64(ratio), WORD, Activation.NONE)
 
     def compute(self, inputs: Tensors, out: TensorType) -> Array:
         def level(x: Tensor) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from utcodegen.fixed import Activation, Requant
+from utcodegen.fixed import LEAST_RATIO, Activation, Requant
 from utcodegen.ir import (
     BOOL,
     FLOAT32,
@@ -63,13 +63,6 @@ def require_one_type(x: TensorType, out: TensorType, *dtypes: np.dtype[Any]) -> 
     require_type(out, "output", x.dtype)
 
 
-def require_same_coding(x: TensorType, out: TensorType) -> None:
-    require(
-        x.dtype not in CODES or (x.scale, x.zero_point) == (out.scale, out.zero_point),
-        "the input and the output must have the same scale and zero point",
-    )
-
-
 def limits(dtype: np.dtype[Any]) -> tuple[Any, Any]:
     """The lowest and the highest value, from which a maximum and a minimum start."""
     if dtype == BOOL:
@@ -78,6 +71,16 @@ def limits(dtype: np.dtype[Any]) -> tuple[Any, Any]:
         return np.float32(-np.inf), np.float32(np.inf)
     info = np.iinfo(dtype)
     return info.min, info.max
+
+
+def farthest_step(x: TensorType) -> int:
+    """The greatest distance of a code from the zero point."""
+    return max(abs(code - x.zero_point) for code in map(int, limits(x.dtype)))
+
+
+def tolerated_steps(out: TensorType) -> float:
+    """How far one of TFLite's approximations may be from the true code and still be kept."""
+    return 128 if out.dtype == INT16 else 1  # for int16, half a step of 8 bits
 
 
 def require_scaled(tensor: TensorType, role: str) -> None:
@@ -92,6 +95,15 @@ def output_requant(ratio: Any, out: TensorType, activation: Activation) -> Requa
     )
     bounds = activation.bounds(out.scale, out.zero_point, out.dtype)
     return Requant.from_ratio(ratio, out.zero_point, bounds)
+
+
+def require_multiplier(ratio: Any, largest_sum: Any) -> None:
+    """A ratio too small for a multiplier counts as 0, which is right only for sums of 32 bits."""
+    require(
+        ratio >= LEAST_RATIO or ratio * largest_sum < 1,
+        f"the scales give a multiplier of {ratio:.3g}, and one below 2^-32 would lose the result; "
+        "quantize the model again with representative data",
+    )
 
 
 def windowed_shape(x: TensorType, window: Window, channels: int) -> Shape:

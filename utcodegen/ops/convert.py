@@ -5,8 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from utcodegen.fixed import Activation, Requant
-from utcodegen.ir import FLOAT32, INT32, STORED_TYPES, UINT16, Array, Tensors, TensorType, Types
-from utcodegen.ops.constraints import CODES, output_requant, require_scaled, require_type
+from utcodegen.ir import (
+    FLOAT32,
+    INT32,
+    STORED_TYPES,
+    UINT16,
+    Array,
+    Tensors,
+    TensorType,
+    Types,
+    require,
+)
+from utcodegen.ops.constraints import (
+    CODES,
+    farthest_step,
+    output_requant,
+    require_scaled,
+    require_type,
+)
 from utcodegen.ops.elementwise import Elementwise
 from utcodegen.quant import Convention, Params, quantize
 
@@ -94,6 +110,25 @@ class Cast(Elementwise):
         too_high = real >= np.float32(limits.max)
         inside = np.where(too_high, 0, real).clip(min=limits.min).astype(whole)
         return np.where(too_high, limits.max, inside)
+
+
+def needs_rescaling(x: TensorType, out: TensorType) -> bool:
+    """Whether a code of `x` would mean another number if it were copied to `out`.
+
+    An integer with no scale is only its bits. Scales that differ too little to change any code
+    count as equal.
+    """
+    if x.dtype != out.dtype or len(out.scales) > 1 or not (x.scales.any() and out.scale > 0):
+        return False
+    mismatch = np.abs(x.scales.astype(np.float64) / float(out.scale) - 1).max()
+    return bool(x.zero_point != out.zero_point or mismatch * farthest_step(x) >= 0.5)
+
+
+def require_same_coding(x: TensorType, out: TensorType) -> None:
+    require(
+        not needs_rescaling(x, out),
+        "the input and the output must have the same scale and zero point",
+    )
 
 
 def to_codes(steps: Array, out: TensorType) -> Array:

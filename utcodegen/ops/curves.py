@@ -22,7 +22,7 @@ from utcodegen.ir import INT8, INT16, Array, Tensors, TensorType, Types, require
 from utcodegen.ops.constraints import output_requant
 from utcodegen.ops.convert import to_codes
 from utcodegen.ops.elementwise import BYTES
-from utcodegen.ops.unary import Curve
+from utcodegen.ops.unary import Curve, Sampled
 
 _SCALE_TOLERANCE = 1e-3  # in octaves
 
@@ -49,6 +49,10 @@ class Sigmoid(Curve):
             f"the input's scale is {inputs[0].scale:.3g}; it must be below 5.33",
         )
 
+    def is_in_fixed_point(self, x: TensorType) -> bool:
+        """With coarser int8 codes, TFLite Micro saturates even those next to 0, or 0 itself."""
+        return bool(x.dtype == INT16 or x.scale < 4)
+
     def gain(self, x: TensorType) -> tuple[int, int]:
         """A multiplier and a right shift, from int16 codes to what `logistic16` takes."""
         for doublings in range(1 + self.tanh):
@@ -65,6 +69,8 @@ class Sigmoid(Curve):
             multiplier, shift = self.gain(x.type)
             scaled = (steps * multiplier + (1 << shift >> 1)) >> shift
             return tanh16(scaled) if self.tanh else logistic16(scaled)
+        if not self.is_in_fixed_point(x.type):
+            return Sampled("TANH" if self.tanh else "LOGISTIC").compute(inputs, out)
         multiplier_q27, shift_q27 = split_ratio(np.float64(x.type.scale) * 2**27)
         radius = math.floor(math.ldexp(15, 27 - int(shift_q27)))
         inside = rescale(steps.clip(-radius, radius), multiplier_q27, shift_q27)

@@ -1,7 +1,9 @@
 """An LSTM over a sequence, with no peepholes, projection or layer normalization."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import partial
 from typing import Generic, Self, TypeVar
 
@@ -12,8 +14,6 @@ from utcodegen.fixed import (
     Integers,
     Requant,
     SingleRequant,
-    round_half_away,
-    wrap_int32,
 )
 from utcodegen.fixed.sigmoid import logistic16, tanh16
 from utcodegen.ir import (
@@ -29,17 +29,24 @@ from utcodegen.ir import (
     Tensors,
     TensorType,
     Types,
+    Value,
     Work,
     require,
 )
-from utcodegen.ops.constraints import float_slack, output_requant, require_type
-from utcodegen.ops.recurrent import real_weights, require_constant, require_tensor, require_weights
+from utcodegen.ops.constraints import float_slack, output_requant, require_multiplier, require_type
+from utcodegen.ops.recurrent import (
+    real_weights,
+    require_constant,
+    require_tensor,
+    require_weights,
+    row_bounds,
+    rows_overflow,
+)
 
 GATES = "input", "forget", "cell", "output"
 T = TypeVar("T")
 
 _GATE_SCALE, _CURVE_SCALE = 2.0**-12, 2.0**-15  # into the logistic and tanh, and out of them
-_CELL_POWERS = range(-30, 3)
 _LARGEST_WIDE_SHIFT = 7
 _PLAIN_INT16 = TensorType(INT16, ())
 
@@ -104,10 +111,10 @@ class Lstm(Op):
         return (*x.shape[:2], units), state_shape, state_shape
 
     def scaling(self, given: Operands[TensorType]) -> Scaling:
-        # TFLite Micro takes the nearest power of two for the tanh, and ignores the zero point.
+        # Nothing else reads the cell, so it is kept around code 0 whatever its zero point.
         cell_scale = float(given.cell.scale)
-        power = int(round_half_away(np.log2(cell_scale)))
-        require(power in _CELL_POWERS, "the cell state's scale must be from 2^-30 to 4")
+        require(2**-30 <= cell_scale <= 4, "the cell state's scale must be from 2^-30 to 4")
+        require(given.hidden.scale > 2**-30, "the hidden state's scale must be above 2^-30")
         limit = int(min(self.cell_clip / cell_scale, 2**15 - 1))
         product_scale = _CURVE_SCALE**2
         return Scaling(
@@ -116,8 +123,30 @@ class Lstm(Op):
             _requant(product_scale / cell_scale),
             _requant(product_scale / float(given.hidden.scale), given.hidden),
             (-(2**15) if self.cell_clip == np.inf else -limit, limit),
-            tanh_gain=3 << max(power + 12, 0),
-            tanh_shift=max(-power - 12, 0),
+            *_tanh_scaling(cell_scale),
+        )
+
+    def can_overflow(self, inputs: Sequence[Value]) -> bool:
+        """Whether a gate of an integer LSTM can leave TFLite Micro's accumulator."""
+        given, scaling = Operands.of(inputs), self.scaling(Operands.of([v.type for v in inputs]))
+        direct = map(
+            partial(rows_overflow, given.x), given.input_weights, scaling.from_input, given.biases
+        )
+        recurrent = map(
+            partial(rows_overflow, given.hidden), given.hidden_weights, scaling.from_hidden
+        )
+        return any(direct) or any(recurrent)
+
+    def require_wide_gates_fit(self, inputs: Sequence[Value]) -> None:
+        """For int16, whose sums have 64 bits already."""
+        given = Operands.of(inputs)
+        for weights, bias in zip(given.input_weights, given.biases, strict=True):
+            reach = np.abs(row_bounds(given.x, weights, bias)).max()
+            require_multiplier(_gate_ratio(given.x.type, weights.type), reach)
+        require(
+            not self.can_overflow(inputs),
+            "its scales and biases let a gate's sum pass 2^30 steps; "
+            "quantize the model again with representative data",
         )
 
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
@@ -168,12 +197,24 @@ class Lstm(Op):
         return "time-major" * self.time_major
 
 
+def _tanh_scaling(cell_scale: float) -> tuple[int, int]:
+    """A 15-bit gain and a right shift. For a power of two, they are exact and TFLite Micro's."""
+    ratio = 3 * cell_scale / _GATE_SCALE
+    shift = min(max(15 - math.frexp(ratio)[1], 0), 30)
+    gain, divisor = Fraction(round(ratio * 2**shift), 2**shift).as_integer_ratio()
+    return gain, divisor.bit_length() - 1
+
+
 def _requant(ratio: float, out: TensorType = _PLAIN_INT16) -> Requant:
     return output_requant(np.float64(ratio), out, Activation.NONE)
 
 
+def _gate_ratio(x: TensorType, weights: TensorType) -> float:
+    return float(x.scale) * float(weights.scale) / _GATE_SCALE
+
+
 def _to_gate(x: TensorType, weights: TensorType) -> Requant:
-    requant = _requant(float(x.scale) * float(weights.scale) / _GATE_SCALE)
+    requant = _requant(_gate_ratio(x, weights))
     if x.dtype == INT8:
         return requant
     require(
@@ -184,8 +225,7 @@ def _to_gate(x: TensorType, weights: TensorType) -> Requant:
 
 
 def _level(x: Tensor, weights: Tensor, bias: Array | int, requant: Requant) -> Integers:
-    sums = x.centred() @ weights.centred().T + bias
-    return requant.apply(wrap_int32(sums) if x.type.dtype == INT8 else sums)
+    return requant.apply(x.centred() @ weights.centred().T + bias)
 
 
 def _integer_step(

@@ -1,12 +1,12 @@
 """The dense layer in general: its weights and bias may be computed, and weights come in batches."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from utcodegen.fixed import Requant
+from utcodegen.fixed import Integers, Requant
 from utcodegen.ir import (
     FLOAT32,
     INT8,
@@ -18,11 +18,18 @@ from utcodegen.ir import (
     Tensors,
     TensorType,
     Types,
+    Value,
     Work,
     require,
 )
-from utcodegen.ops.constraints import require_type
+from utcodegen.ops.constraints import (
+    farthest_step,
+    limits,
+    require_multiplier,
+    require_type,
+)
 from utcodegen.ops.dense import FullyConnected
+from utcodegen.ops.weighted import usable_bias
 from utcodegen.text import shape_text
 
 LARGEST_RANK = 5
@@ -42,6 +49,9 @@ class MatMul(Op):
             "int4 weights must be one constant matrix, with a constant bias",
         )
         (shape,) = self.dense.infer((x, one_matrix(weights), bias), outputs)
+        if x.dtype != FLOAT32:
+            reach = weights.shape[-1] * farthest_step(x) * farthest_step(weights)
+            require_multiplier(self.dense.ratio(x, weights, outputs[0]).min(), reach)
         if len(weights.shape) == 2:
             return (shape,)
         pairs = zip(x.shape[-3::-1], weights.shape[-3::-1], strict=False)
@@ -73,6 +83,14 @@ class MatMul(Op):
 
     def describe(self) -> str:
         return self.dense.describe()
+
+
+def product_bounds(inputs: Sequence[Value]) -> Integers:
+    """The least and the greatest sum of a product of codes, as [least and greatest, 1]."""
+    x, weights, bias = inputs
+    reach = weights.type.shape[-1] * farthest_step(x.type) * farthest_step(weights.type)
+    offsets = usable_bias(np.array(limits(bias.type.dtype)) if bias.data is None else bias.data)
+    return np.array([[offsets.min() - reach], [offsets.max() + reach]])
 
 
 def one_matrix(batch: TensorType) -> TensorType:

@@ -32,8 +32,7 @@ from utcodegen.ops.constraints import (
     windowed_shape,
     with_activation,
 )
-
-_SCALE_TOLERANCE = 1e-6  # TFLite Micro's
+from utcodegen.ops.convert import require_same_coding
 
 
 @dataclass(frozen=True)
@@ -59,10 +58,7 @@ class Pool2D(Op):
         return (windowed_shape(x, self.window, x.shape[3]),)
 
     def check_codings(self, x: TensorType, out: TensorType) -> None:
-        require(
-            abs(x.scale - out.scale) <= _SCALE_TOLERANCE and x.zero_point == out.zero_point,
-            "the input and the output must have the same scale and zero point",
-        )
+        require_same_coding(x, out)
 
     def bounds(self, out: TensorType) -> tuple[int, int]:
         """Of codes."""

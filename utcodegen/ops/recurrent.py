@@ -4,8 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from utcodegen.ir import FLOAT32, Array, Shape, Tensor, TensorType, require
-from utcodegen.ops.constraints import require_scaled, require_type, require_valid_scales
+from utcodegen.fixed import Integers, Requant
+from utcodegen.ir import FLOAT32, Array, Shape, Tensor, TensorType, Value, require
+from utcodegen.ops.constraints import (
+    require_scaled,
+    require_type,
+    require_valid_scales,
+)
+from utcodegen.ops.weighted import accumulator_range, usable_bias
 from utcodegen.text import shape_text
 
 
@@ -49,6 +55,23 @@ def require_weights(
         len(coding.scales) == 1 or by_row,
         f"the {role} has {len(coding.scales)} scales; quantize it per tensor",
     )
+
+
+def row_bounds(x: Value, weights: Value, bias: Value | None = None) -> Integers:
+    """The sums of constant integer weights with codes of `x`, as [least and greatest, sum].
+
+    With a bias, the weights have one row or several for each of its elements.
+    """
+    assert weights.data is not None
+    offsets = np.zeros(len(weights.data), np.int64)
+    if bias and bias.data is not None:
+        offsets = usable_bias(bias.data)
+    rows = weights.data.reshape(len(offsets), -1).astype(np.int64)
+    return np.stack(accumulator_range(rows, offsets, x.type.zero_point, x.type.dtype))
+
+
+def rows_overflow(x: Value, weights: Value, requant: Requant, bias: Value | None = None) -> bool:
+    return not requant.is_monotonic(row_bounds(x, weights, bias)).all()
 
 
 def row_scales(weights: TensorType) -> Array:

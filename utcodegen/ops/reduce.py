@@ -28,15 +28,18 @@ from utcodegen.ir import (
 from utcodegen.ops.constraints import (
     CODES,
     NUMBERS,
+    farthest_step,
     limits,
     output_requant,
+    require_multiplier,
     require_one_type,
-    require_same_coding,
     require_scaled,
     require_type,
+    tolerated_steps,
 )
+from utcodegen.ops.convert import require_same_coding
 
-_LARGEST_COUNT = 2**23  # keeps a sum of centred 8-bit codes within int32
+_LARGEST_COUNT = 2**23  # keeps a sum of 8-bit codes within int32
 
 
 def _in_order(function: np.ufunc, terms: Array) -> Array:
@@ -84,6 +87,7 @@ class Sum(Reduce):
         if x.dtype in CODES:
             require_scaled(out, "output")
             require(self.count(x) <= _LARGEST_COUNT, "it reduces more than 2^23 elements")
+            require_multiplier(float(x.scale) / float(out.scale), self.count(x) * farthest_step(x))
             self.scaling(x, out)
 
     def scaling(self, x: TensorType, out: TensorType) -> Requant:
@@ -134,9 +138,20 @@ class Product(Reduce):
             )
 
     def scaling(self, x: TensorType, out: TensorType) -> SingleRequant:
+        return SingleRequant.shortened(output_requant(self._share(x, out), out, Activation.NONE))
+
+    def _share(self, x: TensorType, out: TensorType) -> float:
         """Each term's even share of the change of scale."""
-        ratio = float(x.scale) / float(out.scale) ** (1 / self.count(x))
-        return SingleRequant.shortened(output_requant(ratio, out, Activation.NONE))
+        return float(float(x.scale) / float(out.scale) ** (1 / self.count(x)))
+
+    def is_precise(self, x: TensorType, out: TensorType) -> bool:
+        """Whether the partial products fit 32 bits, and their roundings stay small to the end."""
+        share, count = self._share(x, out), self.count(x)
+        with np.errstate(over="ignore"):
+            growth = (farthest_step(x) * share) ** np.arange(count)
+            largest = farthest_step(x) * growth.max() * max(share, 1)
+            error = share / 2 * growth[:-1].sum()
+        return bool(largest < 2**30 and error <= tolerated_steps(out))
 
     def combine(self, terms: Array, x: TensorType, out: TensorType) -> Array:
         if x.dtype not in CODES:

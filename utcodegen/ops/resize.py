@@ -11,6 +11,7 @@ from utcodegen.ops.constraints import CODES, float_slack, require_one_type
 
 _LONGEST_SIDE = 2**16  # the kernels' tables hold 16-bit positions
 _ONE = 2**10  # of a fixed-point position
+_MOST_DRIFT = _ONE // 32  # which no side of up to 64 outputs passes
 
 
 class Samples(NamedTuple):
@@ -23,7 +24,7 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class Resize(Op):
-    """Codes are moved or blended as they are, whatever scale the output declares."""
+    """Codes are moved or blended as they are, so the output has the input's scale."""
 
     size: tuple[int, int]
     align_corners: bool
@@ -83,12 +84,25 @@ class ResizeBilinear(Resize):
             at = self._centres(old, new) - self.half_pixel_centers / 2
             lower, upper = np.floor(at).clip(0, old - 1), np.ceil(at).clip(0, old - 1)
             return Samples(lower.astype(np.int64), upper.astype(np.int64), at - lower)
-        above, below = self._spans(old, new)
-        step = (_ONE * above + below // 2) // below
-        fixed = np.arange(new) * step + self.half_pixel_centers * (step // 2 - _ONE // 2)
+        stepped, exact = self._fixed_positions(old, new)
+        fixed = exact if self.drifts(x, axis) else stepped
         # A step that was rounded up can carry TFLite Micro past the edge of the image.
         lower, fraction = np.divmod(fixed.clip(0, (old - 1) * _ONE), _ONE)
         return Samples(lower, lower + (fraction > 0), fraction.astype(np.int16))
+
+    def drifts(self, x: TensorType, axis: int) -> bool:
+        """Whether TFLite's rounded step takes signed codes too far from their true positions."""
+        stepped, exact = self._fixed_positions(x.shape[axis], self.size[axis - 1])
+        return x.dtype in (INT8, INT16) and bool(np.abs(stepped - exact).max() > _MOST_DRIFT)
+
+    def _fixed_positions(self, old: int, new: int) -> tuple[Integers, Integers]:
+        """As multiples of a rounded step, which is TFLite's way, and each rounded by itself."""
+        above, below = self._spans(old, new)
+        step = (_ONE * above + below // 2) // below
+        stepped = np.arange(new) * step + self.half_pixel_centers * (step // 2 - _ONE // 2)
+        offset = self.half_pixel_centers / 2
+        exact = ((np.arange(new) + offset) * above / below - offset) * _ONE
+        return stepped, round_half_away(exact).astype(np.int64)
 
     def positions(self, x: TensorType, axis: int) -> Array:
         """Where those samples are in the input."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from utcodegen.fixed import Activation, Requant
+from utcodegen.fixed import LEAST_RATIO, Activation, Requant
 from utcodegen.ir import (
     FLOAT32,
     INT8,
@@ -23,12 +23,21 @@ from utcodegen.ops.constraints import (
     NUMBERS,
     output_requant,
     require_one_type,
-    require_same_coding,
     require_scaled,
     require_type,
 )
+from utcodegen.ops.convert import require_same_coding
 
-SUM_FRACTION_BITS = 19  # of a running sum of codes
+_FRACTION_BITS = 19
+
+
+def sum_fraction_bits(x: TensorType, out: TensorType) -> int:
+    """The bits that CUMSUM and ADD_N give a sum of codes before they rescale it.
+
+    As in TFLite Micro, unless the multiplier would then be too small to store.
+    """
+    ratio = float(x.scale) / float(out.scale)
+    return _FRACTION_BITS if ratio >= LEAST_RATIO * 2**_FRACTION_BITS else 0
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,7 @@ class CumulativeSum(Op):
         return (x.shape,)
 
     def scaling(self, x: TensorType, out: TensorType) -> Requant:
-        ratio = np.float64(x.scale) / np.float64(out.scale) / 2**SUM_FRACTION_BITS
+        ratio = np.float64(x.scale) / np.float64(out.scale) / 2 ** sum_fraction_bits(x, out)
         return output_requant(ratio, out, Activation.NONE)
 
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
@@ -57,8 +66,7 @@ class CumulativeSum(Op):
         sums = np.moveaxis((totals[:-1] if self.exclusive else totals[1:])[order], 0, self.axis)
         if out.dtype != INT8:
             return (sums,)
-        # TFLite Micro starts from code 0 and not from real 0, as if there were one more term.
-        return (self.scaling(x.type, out).apply((sums - x.type.zero_point) << SUM_FRACTION_BITS),)
+        return (self.scaling(x.type, out).apply(sums << sum_fraction_bits(x.type, out)),)
 
     def describe(self) -> str:
         return f"along axis {self.axis}"

@@ -1,5 +1,6 @@
 """Softmax and its logarithm over the last axis."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -35,6 +36,7 @@ from utcodegen.ops.constraints import CODES, float_slack, require_one_type, requ
 
 _EXPONENT_ONE = 2**26  # exponents are Q5.26
 _SUM_INTEGER_BITS = 12
+_EXP_OF_HALF_THE_TABLE = round(2**31 * math.exp(-10 * 32768 / 65535))
 
 
 def require_output_coding(out: TensorType, steps: int, zero_point: int) -> None:
@@ -60,6 +62,15 @@ def int16_tables() -> tuple[Integers, Integers]:
         2 * step,
     )
     return exp, interpolation_table(lambda x: 1 / (1 + x), step, -32768, 2 * step)
+
+
+def _precise_total(distances: Integers) -> Integers:
+    """The sum of exp(-distance), from only the upper half of the table and 15 more bits."""
+    halves, rest = np.divmod(distances, 2**15)
+    powers = interpolate(int16_tables()[0], 32767 - rest) << 15
+    for passed in range(5):  # then nothing is left
+        powers = np.where(halves > passed, multiply_q31(powers, _EXP_OF_HALF_THE_TABLE), powers)
+    return shift_right_rounding(powers.sum(axis=-1, keepdims=True), 15)
 
 
 @dataclass(frozen=True)
@@ -134,8 +145,13 @@ class Softmax(Op):
 
     def _of_int16(self, below: Integers, x: TensorType) -> Integers:
         exp, inverse = int16_tables()
-        powers = interpolate(exp, np.maximum(rescale(-below, *self.scaling(x)) + 32767, -32768))
+        distances = -rescale(-below, *self.scaling(x))
+        powers = interpolate(exp, np.maximum(32767 - distances, -32768))
         total = powers.sum(axis=-1, keepdims=True)
+        # Each power can be off by 2, since the table ends at exp(-10). In a long row that adds up.
+        precise = _precise_total(distances)
+        is_wrong = np.minimum(np.abs(precise - total), 2 * below.shape[-1]) > total >> 8
+        total = np.where(is_wrong, precise, total)
         top = top_bit(total)
         fraction = shift_right_rounding(total << 16, top) - 2**16
         scale = interpolate(inverse, np.minimum(fraction - 32768, 32767))
@@ -162,4 +178,4 @@ class LogSoftmax(Softmax):
     ) -> Integers:
         exponents = rescale(-below, *self.scaling(x))
         steps = shift_right_rounding(exponents - logarithm(total), 22).clip(-255, 0)
-        return np.where(powers, steps, -255) + out.zero_point
+        return np.asarray(steps + out.zero_point)

@@ -2,15 +2,33 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from utcodegen.fixed import Activation, Requant, round_half_away
 from utcodegen.fixed.interpolation import interpolate, interpolation_table
-from utcodegen.ir import BOOL, FLOAT32, INT16, INT32, INT64, Array, Tensors, TensorType, Types
-from utcodegen.ops.constraints import CODES, float_slack, output_requant, require_type
+from utcodegen.ir import (
+    BOOL,
+    FLOAT32,
+    INT16,
+    INT32,
+    INT64,
+    Array,
+    Tensor,
+    Tensors,
+    TensorType,
+    Types,
+)
+from utcodegen.ops.constraints import (
+    CODES,
+    float_slack,
+    output_requant,
+    require_type,
+    tolerated_steps,
+)
 from utcodegen.ops.convert import Dequantize, to_codes
 from utcodegen.ops.elementwise import BYTES, WORD, Elementwise, require_coded
 
@@ -113,12 +131,36 @@ class Sampled(Curve):
         with np.errstate(all="ignore"):
             return interpolation_table(finite, x.scale, 0, out.scale)
 
+    def patch(self, x: TensorType, out: TensorType) -> tuple[int, Array]:
+        """The first int16 code, and the results from there, where straight lines are too coarse.
+
+        That is where the function bends sharply, as a logarithm does near 0. It may be empty.
+        """
+        return _patch(self, replace(x, shape=()), replace(out, shape=()))
+
+    def exactly(self, x: Tensor, out: TensorType) -> Array:
+        real = self._real(Dequantize().compute((x,), out), out)
+        return to_codes(round_half_away(np.nan_to_num(real * (1 / out.scale))), out)
+
     def compute(self, inputs: Tensors, out: TensorType) -> Array:
         (x,) = inputs
-        if out.dtype not in BYTES:
-            return interpolate(self.knots(x.type, out), x.centred())
-        real = self._real(Dequantize().compute(inputs, out), out)
-        return to_codes(round_half_away(np.nan_to_num(real * (1 / out.scale))), out)
+        if out.dtype in BYTES:
+            return self.exactly(x, out)
+        first, results = self.patch(x.type, out)
+        is_patched = (x.centred() >= first) & (x.centred() < first + len(results))
+        lines = interpolate(self.knots(x.type, out), x.centred())
+        return np.where(is_patched, self.exactly(x, out), lines)
+
+
+@lru_cache(maxsize=256)  # it takes all 65,536 codes, and the reference asks on every run
+def _patch(op: Sampled, x: TensorType, out: TensorType) -> tuple[int, Array]:
+    codes = np.arange(-(2**15), 2**15)
+    with np.errstate(all="ignore"):
+        exact = op.exactly(Tensor(x, codes), out).astype(INT16)
+    wrong = np.flatnonzero(
+        np.abs(interpolate(op.knots(x, out), codes) - exact) > tolerated_steps(out)
+    )
+    return (int(codes[wrong[0]]), exact[wrong[0] : wrong[-1] + 1]) if wrong.size else (0, exact[:0])
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from utcodegen.fixed import Activation, EvenRequant, Integers, Requant, SingleRequant, wrap_int32
+from utcodegen.fixed import Activation, EvenRequant, Integers, Requant, SingleRequant
 from utcodegen.ir import (
     FLOAT32,
     INT8,
@@ -22,6 +23,7 @@ from utcodegen.ir import (
     TensorType,
     Types,
     UnsupportedError,
+    Value,
     Work,
     require,
 )
@@ -38,6 +40,7 @@ _WEIGHT_TYPES: dict[np.dtype[Any], tuple[str, ...]] = {
     INT16: ("int8", "int4"),
     UINT8: ("uint8",),
 }
+_LARGEST_BIAS = 2**62
 _WIDE_BITS = 24  # of a multiplier, as in a float32, which leaves 38 for the sum
 _LARGEST_WIDE_SHIFT = 14  # beyond it TFLite Micro would shift by a negative count
 
@@ -47,7 +50,7 @@ class Weighted(Op):
     """Inputs are the activations, the weights and a bias, which front ends always supply."""
 
     activation: Activation
-    # ONNX's arithmetic, not TFLite's: sums never wrap, and are rounded once with halves to even.
+    # ONNX's arithmetic, not TFLite's: sums are rounded once, with halves to even.
     rounds_to_even: bool = field(default=False, kw_only=True)
     # Output steps that the bias holds too many, which come off after rounding. The ONNX front end
     # uses them to keep the fraction of a bias, so `requant` may have a zero point up to +-255.
@@ -158,10 +161,8 @@ class Weighted(Op):
         x, weights, bias = inputs
         if x.type.dtype == FLOAT32:
             return (real_weighted.reference(self, inputs).reshape(outputs[0].shape),)
-        sums = self.products(x.centred(), weights.centred()) + bias.data.ravel()
+        sums = self.products(x.centred(), weights.centred()) + usable_bias(bias.data)
         requant = self.requant((x.type, weights.type, bias.type), outputs)
-        if not isinstance(requant, SingleRequant):
-            sums = wrap_int32(sums)  # as TFLite Micro's accumulator does
         return (requant.apply(sums).reshape(outputs[0].shape),)
 
     def slack(self, inputs: Tensors, result: Array) -> float | Array:
@@ -192,6 +193,20 @@ def accumulator_range(
         bias + positive * least + negative * greatest,
         bias + positive * greatest + negative * least,
     )
+
+
+def usable_bias(bias: Array) -> Integers:
+    """A vector that leaves room for the products. Any larger bias gives the last code too."""
+    return np.asarray(bias.ravel().astype(np.int64).clip(-_LARGEST_BIAS, _LARGEST_BIAS))
+
+
+def sum_bounds(op: Weighted, inputs: Sequence[Value]) -> Integers:
+    """`accumulator_range` of a layer with constant weights, as [least and greatest, channel]."""
+    x, weights, bias = inputs
+    assert weights.data is not None and bias.data is not None
+    filters = op.filters(weights.data) - weights.type.zero_point
+    offsets = usable_bias(bias.data)
+    return np.stack(accumulator_range(filters, offsets, x.type.zero_point, x.type.dtype))
 
 
 def is_plain_int8(node: Node) -> bool:

@@ -91,8 +91,7 @@ def _output_range(node: Node, ranges: Ranges) -> Integers:
         return codes
     requant = node.requant()
     assert requant
-    anything = [[requant.low], [requant.high]]
-    return np.where(requant.is_monotonic(sums), requant.apply(sums), anything)
+    return requant.apply(sums)
 
 
 def _weighted_sums(node: Node, seen: Integers) -> Integers:

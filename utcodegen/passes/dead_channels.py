@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from utcodegen.fixed import Integers
+from utcodegen.fixed import INT32_MAX, Integers
 from utcodegen.ir import Array, Excerpt, Graph, Node, Value
 from utcodegen.ops.conv import Conv2D
 from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.layout import Reshape
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted import Weighted, sum_bounds
 from utcodegen.passes.channel_ranges import (
     Ranges,
     channel_ranges,
@@ -68,11 +68,17 @@ def _bundles(graph: Graph) -> dict[Value, _Bundle]:
                 if smaller is not larger:
                     larger.values += smaller.values
                     bundles |= dict.fromkeys(smaller.values, larger)
-        elif not mixes_channels(node):
+        elif not (mixes_channels(node) and _bias_has_room(node)):
             fixed += linked
     for value in bundles.keys() & fixed:
         bundles[value].needed[:] = True
     return bundles
+
+
+def _bias_has_room(node: Node) -> bool:
+    """Whether an int32 bias can take in any constant channels."""
+    assert isinstance(node.op, Weighted)
+    return bool(np.abs(sum_bounds(node.op, node.inputs)).max() <= INT32_MAX)
 
 
 def _mark_needed(graph: Graph, bundles: dict[Value, _Bundle], ranges: Ranges) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from utcodegen.frontends.tflite.decode import decode
-from utcodegen.frontends.tflite.records import ModelRecord
-from utcodegen.ir import Array, Graph, Node, Value
+from utcodegen.frontends.tflite.records import ModelRecord, OperatorRecord
+from utcodegen.ir import Array, Graph, Node, Origin, Value
+from utcodegen.peers.departures import ZEROS_LIKE, departure, wrong_zeros
 from utcodegen.peers.known import FLOAT_ROUNDING, explain
 from utcodegen.peers.running import Peer
 from utcodegen.reference import run_graph
@@ -34,7 +35,7 @@ def find_sources(peer: Peer, graph: Graph, samples: Samples) -> tuple[LayerDiffe
     follower = _Follower(peer, graph, samples)
     for _ in run_graph(graph, samples, follower.observe):
         follower.sample += 1
-    return tuple(follower.found.values()) or tuple(follower.rounded[:1])
+    return (*follower.constants, *follower.found.values()) or tuple(follower.rounded[:1])
 
 
 class _Follower:
@@ -44,12 +45,16 @@ class _Follower:
         self._peer, self._record = peer, decode(peer.model)
         self._indices = _tensor_indices(graph, self._record)
         self._theirs = peer.run(samples, list(self._indices.values()))
-        self._unseen: dict[Node, None] = {}  # those since the last that the peer shows
+        # The nodes since the last that the peer shows, with their inputs.
+        self._unseen: dict[Node, Sequence[Array]] = {}
+        self.constants = [
+            _zeros_difference(self._record, *found) for found in wrong_zeros(self._record)
+        ]
         self.found: dict[Node, LayerDifference] = {}
         self.rounded: list[LayerDifference] = []  # floats that agree, but not in every bit
         self.sample = 0
 
-    def observe(self, node: Node, _: Sequence[Array], results: Sequence[Array]) -> list[Array]:
+    def observe(self, node: Node, inputs: Sequence[Array], results: Sequence[Array]) -> list[Array]:
         followed, is_shown = list(results), False
         for place, (value, ours) in enumerate(zip(node.outputs, results, strict=True)):
             theirs = self._theirs.get(f"{self.sample}/{self._indices.get(value)}")
@@ -57,7 +62,7 @@ class _Follower:
                 continue
             is_shown = True
             if largest := float(distances(ours, theirs).max(initial=0)):
-                self._blame(node, value, largest)
+                self._blame(node, inputs, value, largest)
             elif gap := float(distances(ours, theirs, tolerance=0).max(initial=0)):
                 self.rounded.append(
                     LayerDifference(str(node.origin), value.name, gap, FLOAT_ROUNDING)
@@ -67,17 +72,27 @@ class _Follower:
         if is_shown:
             self._unseen.clear()
         else:
-            self._unseen[node] = None
+            self._unseen[node] = inputs
         return followed
 
-    def _blame(self, node: Node, value: Value, largest: float) -> None:
+    def _blame(self, node: Node, inputs: Sequence[Array], value: Value, largest: float) -> None:
         """The cause may also be a layer that the peer does not show, such as one in a loop."""
         stored = [(self._indices.get(v), v.type.shape) for v in (*node.inputs, value)]
         is_stale = any(i is not None and self._record.tensors[i].shape != s for i, s in stored)
-        reasons = (explain(self._peer, n, largest, is_stale) for n in (node, *self._unseen))
+        reasons = (
+            explain(self._peer, suspect, largest, is_stale)
+            or departure(self._record, suspect, given)
+            for suspect, given in ({node: inputs} | self._unseen).items()
+        )
         if node not in self.found or largest > self.found[node].largest:
             reason = next(filter(None, reasons), None)
             self.found[node] = LayerDifference(str(node.origin), value.name, largest, reason)
+
+
+def _zeros_difference(record: ModelRecord, index: int, operator: OperatorRecord) -> LayerDifference:
+    out = record.tensors[operator.outputs[0]]
+    origin = Origin(index, operator.kind, out.name)
+    return LayerDifference(str(origin), out.name, abs(out.zero_points[0]), ZEROS_LIKE)
 
 
 def _tensor_indices(graph: Graph, record: ModelRecord) -> dict[Value, int]:

@@ -133,7 +133,7 @@ class LayerNumbers:
     output: TensorInfo
     multiplier_range: tuple[float, float] | None
     accumulator_bits: int | None  # for any input
-    headroom_bits: int | None  # below 0, some input overflows
+    headroom_bits: int | None  # below 0, the layer needs slower 64-bit sums
     seen_range: tuple[float, float] | None = None  # real values, on `Report.seen_on`
     saturation: float | None = None  # the share of them that is at an end of the range
 

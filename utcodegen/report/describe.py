@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from utcodegen.fixed import INT32_MAX, Integers, SingleRequant
+from utcodegen.fixed import Integers
 from utcodegen.ir import Graph, Node, Origin, Value
-from utcodegen.ops.weighted import Weighted, accumulator_range
+from utcodegen.ops.svdf import Svdf
+from utcodegen.ops.weighted import Weighted, sum_bounds
 from utcodegen.program import Call, Plan
 from utcodegen.report.data import (
     REPORT_FORMAT,
@@ -37,11 +38,7 @@ def accumulators(node: Node) -> Integers | None:
     """[least and greatest, channel]"""
     if not (isinstance(node.op, Weighted) and node.inputs[0].type.dtype.kind != "f"):
         return None
-    x, weights, bias = node.inputs
-    assert weights.data is not None and bias.data is not None
-    filters = node.op.filters(weights.data) - weights.type.zero_point
-    offsets = bias.data.ravel().astype(np.int64)
-    return np.stack(accumulator_range(filters, offsets, x.type.zero_point, x.type.dtype))
+    return sum_bounds(node.op, node.inputs)
 
 
 def _layer_info(node: Node) -> LayerInfo:
@@ -63,18 +60,12 @@ def _layer_info(node: Node) -> LayerInfo:
 
 
 def _overflow_notes(graph: Graph) -> tuple[str, ...]:
-    notes = []
-    for node in graph.nodes:
-        sums, requant = accumulators(node), node.requant()
-        if sums is None or requant is None or isinstance(requant, SingleRequant):
-            continue
-        limit = INT32_MAX >> requant.shift.clip(min=0)
-        if ((sums > limit) | (sums < -limit - 1)).any():
-            notes.append(
-                f"{node.origin} can overflow its 32-bit accumulator on some inputs. It then wraps, "
-                "as in TFLite Micro; check that layer's bias and scales."
-            )
-    return tuple(notes)
+    return tuple(
+        f"{node.origin} has int16 time weights that can overflow its 32-bit sum. It then wraps, as "
+        "in TFLite Micro; quantize the float model again, which keeps them small enough."
+        for node in graph.nodes
+        if isinstance(node.op, Svdf) and node.op.wraps(node)
+    )
 
 
 def inspection(graph: Graph, problems: Iterable[tuple[Origin, str]]) -> Inspection:

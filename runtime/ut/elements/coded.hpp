@@ -26,6 +26,17 @@ struct Interpolate {
   UT_INLINE int16_t operator()(int32_t code) const { return interpolate(table, code); }
 };
 
+// The same, with a result of its own for each of `Count` codes from `First`.
+template <int First, int Count>
+struct Patched {
+  Interpolate lines;
+  const int16_t* table;
+
+  UT_INLINE int16_t operator()(int32_t code) const {
+    return as_unsigned(code - First) < Count ? table[code - First] : lines(code);
+  }
+};
+
 // code * Factor + offset
 template <int Factor, class Out = int32_t>
 struct Affine {
@@ -43,6 +54,17 @@ struct Rescale {
   UT_INLINE Code operator()(int32_t value) const {
     const uint32_t code = as_unsigned(rescale(value, multiplier, Shift)) + as_unsigned(zero_point);
     return static_cast<Code>(clamp(as_signed(code), low, high));
+  }
+};
+
+// The same for a value less `offset`, where 32 bits could overflow.
+template <class Code, int Shift>
+struct WideRescale {
+  int32_t multiplier, zero_point, low, high, offset;
+
+  UT_INLINE Code operator()(int64_t value) const {
+    const int64_t code = rescale_wide(value - offset, multiplier, Shift) + zero_point;
+    return static_cast<Code>(clamp_wide(code, low, high));
   }
 };
 

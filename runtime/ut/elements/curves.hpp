@@ -29,7 +29,9 @@ struct Rsqrt {
     if (code <= 0) return INT16_MAX;
     int shift = 0;
     const int32_t root = code > 1 ? inverse_root(code, shift) : INT32_MAX;
-    const int32_t steps = rescale(rescale(1, root, shift + 20), multiplier, Shift);
+    const int32_t scaled = rescale(1, root, shift + 20);  // at most 2^20
+    const int32_t steps = Shift > 10 ? narrowed(rescale_wide(scaled, multiplier, Shift))
+                                     : rescale(scaled, multiplier, Shift);
     return static_cast<int16_t>(lesser(steps, INT16_MAX));
   }
 };

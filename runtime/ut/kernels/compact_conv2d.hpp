@@ -15,7 +15,7 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-template <class T, class Weight, class Sum, bool HasOffset, bool ToEven>
+template <class T, class Weight, class Sum, bool HasOffset, int Mode>
 struct CompactFilters {
   using Code = T;
 
@@ -53,7 +53,7 @@ struct CompactFilters {
           }
         }
         const int scale = per_channel ? c : 0;
-        *out++ = output.code(scaled_sum<ToEven>(sum, multipliers[scale], shifts[scale]));
+        *out++ = output.code(scaled_sum<Mode>(sum, multipliers[scale], shifts[scale]));
       }
     }
   }

@@ -14,14 +14,14 @@ namespace ut {
 inline namespace UT_RELEASE {
 
 // Codes less their zero point, with fractional bits for the rescaling to round.
-template <int FractionBits>
+template <class Sum, int FractionBits>
 struct RaisedSum {
-  using Total = uint32_t;
+  using Total = Sum;
   int16_t zero_point;
 
   UT_INLINE static Total start() { return 0; }
   UT_INLINE Total add(Total total, int32_t code) const {
-    return total + (as_unsigned(code - zero_point) << FractionBits);
+    return total + (code - zero_point) * (1 << FractionBits);
   }
 };
 

@@ -56,14 +56,15 @@ struct LogSoftmax {
   Powers powers;
   int32_t multiplier;  // with the shift, from a difference of codes to Q5.26
   int8_t shift;
+  int16_t reach;  // any greater difference gives the lowest code, and its exponent might overflow
 
   template <class Code>
   static void apply(LogSoftmax self, const Code* in, Code* out, int depth) {
     const int32_t maximum = greatest_code(in, depth);
     const int32_t log_total = logarithm(self.powers.total(in, depth, maximum, INT32_MAX));
     for (int i = 0; i < depth; ++i) {
-      int32_t steps = -255;  // of 1/16. The exponent of a power that vanishes might overflow.
-      if (self.powers(maximum - in[i])) {
+      int32_t steps = -255;  // of 1/16
+      if (maximum - in[i] <= self.reach) {
         const int32_t exponent = rescale(in[i] - maximum, self.multiplier, self.shift);
         steps = clamp(shift_right_rounding(exponent - log_total, 22), -255, 0);
       }

@@ -15,16 +15,19 @@ inline namespace UT_RELEASE {
 
 template <class Spec, class T>
 struct IntegerSvdf {
-  using ToState = Ratio<Spec::state_multiplier, Spec::state_shift>;
+  using ToState = Ratio<Spec::state_multiplier, Spec::state_shift, Spec::state_zero_point>;
   using ToOutput = Ratio<Spec::output_multiplier, Spec::output_shift, Spec::zero_point>;
 
-  // TFLite Micro adds the zero point after saturating, and lets that wrap.
-  UT_INLINE T feature(uint32_t sum) const {
-    return static_cast<T>(ToState::template code<T>(sum) + Spec::state_zero_point);
+  template <class Sum>
+  UT_INLINE T feature(Sum sum) const {
+    return static_cast<T>(ToState::template code<T>(sum));
   }
 
-  UT_INLINE int8_t output(uint32_t sum) const {
-    return static_cast<int8_t>(ToOutput::template code<int8_t>(sum));
+  template <class Sum>
+  UT_INLINE int8_t output(Sum sum) const {
+    int32_t code = ToOutput::template code<int8_t>(sum);
+    if (Spec::low > INT8_MIN) code = greater(code, Spec::low);
+    return static_cast<int8_t>(Spec::high < INT8_MAX ? lesser(code, Spec::high) : code);
   }
 };
 
@@ -54,10 +57,8 @@ struct History {
   }
 };
 
-template <int Rank, class Features, class Memory, class Scaling>
+template <int Rank, class Features, class Memory, class Scaling, class Sum>
 struct Svdf {
-  using Sum = typename Features::Sum;
-
   struct Params {
     typename Features::Params features;
     const typename Memory::Element* time_weights;
@@ -73,7 +74,7 @@ struct Svdf {
       auto weights = params.time_weights;
       const Sum* const offsets = params.offsets;
       const auto result = out.row(y);
-      Sum sums[4 * block];
+      typename Features::Sum sums[4 * block];
       for (int unit = 0; unit < Out::row_size; ++unit) {
         Sum total = offsets[unit];
         for (int r = 0; r < Rank; ++r, history += Memory::length, weights += Memory::length) {

@@ -15,6 +15,7 @@ from utcodegen.frontends.tflite.reading import Operator, Reader
 from utcodegen.frontends.tflite.records import ABSENT, ModelRecord, OperatorRecord
 from utcodegen.frontends.tflite.variables import Variables, assigned_resources, blank
 from utcodegen.ir import Origin, TensorType, UnsupportedError, Value, require
+from utcodegen.ops.convert import Requantize, needs_rescaling
 from utcodegen.ops.layout import Reshape
 from utcodegen.text import printable
 
@@ -110,13 +111,14 @@ class Scope:
         return self.context.constants[key]
 
     def _rescaled(self, value: Value, declared: TensorType, origin: Origin) -> Value:
-        """Bytes enter and leave a subgraph as they are, whatever scale each side gives them."""
+        """The same numbers, at the scale that the other side of a boundary gives them."""
         if declared.quantization in (None, value.type.quantization):
             return value
         result = Value(value.name, replace(value.type, quantization=declared.quantization))
         if zeros.is_unscaled_zero(value):
             return zeros.zeros_like(result.name, result.type)
-        return self.nodes.add(Reshape(value.type.shape), (value,), (result,), origin)[0]
+        op = Requantize() if needs_rescaling(value.type, declared) else Reshape(value.type.shape)
+        return self.nodes.add(op, (value,), (result,), origin)[0]
 
     def _origin(self, index: int, operator: OperatorRecord) -> Origin:
         """An operator of a subgraph has the number of the main graph's operator that runs it."""

@@ -35,6 +35,7 @@ def _real_fft(op: RealFft, layer: Layer) -> Iterator[Call]:
     (x,), (out,) = layer.node.input_types, layer.node.output_types
     points, inverse, frames = op.length // 2, isinstance(op, Irfft), x.size // x.shape[-1]
     stages = radices(points)[::-1]
+    carry_bytes = 0 if x.dtype.kind == "f" else op.length
     complex_fft = CppType("ut::ComplexFft", _HEADER, (str(inverse).lower(), *stages))
     yield layer.call(
         f"FFT of radix {' '.join(map(str, stages))}",
@@ -48,7 +49,7 @@ def _real_fft(op: RealFft, layer: Layer) -> Iterator[Call]:
         (frames, out.shape[-1]),
         cycles=6 * x.dtype.itemsize * frames * points * (len(stages) + 1),
         code_bytes=250 * (len(stages) + 1),
-        scratch_bytes=op.length * x.dtype.itemsize * inverse,
+        scratch_bytes=op.length * x.dtype.itemsize if inverse else carry_bytes,
     )
 
 

@@ -80,6 +80,8 @@ class Scaling:
 
 def takes(filters: Filters) -> bool:
     """Whether 32-bit sums and one of the forms can compute this layer."""
+    if filters.can_overflow:
+        return False
     if filters.weight_bits > 8 or abs(filters.requant.zero_point) > _LARGEST_IMMEDIATE:
         return False
     if filters.weight_bits == 4 and not sums_fit(filters, gain_bits=4):

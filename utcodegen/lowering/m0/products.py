@@ -10,7 +10,7 @@ from utcodegen.program import CppType, Spec
 
 
 def takes(filters: Filters) -> bool:
-    is_unusual = filters.rounds_to_even or not filters.is_plain
+    is_unusual = filters.rounds_to_even or filters.can_overflow or not filters.is_plain
     return is_unusual and filters.weight_bits <= 8 <= filters.depth
 
 

@@ -1,15 +1,18 @@
-"""What a front end does to each channel of a filter bank. Arithmetic in uint32 wraps."""
+"""What a front end does to each channel of a filter bank. Results saturate."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from utcodegen.fixed.overflow import note_overflow
 from utcodegen.ir import INT16, INT32, UINT32, UINT64, Array, Op, Shape, Tensors, Types, require
 from utcodegen.ops.audio.constraints import vector_length
 from utcodegen.ops.constraints import require_type
 
 _GAIN_TABLE_LENGTH = 125
+_UINT32_MAX = 2**32 - 1
+_LARGEST_SCALE_OF_FLAT_LOG = 420  # up to here, the slope moves a result by less than 1
 _LN_2 = round(math.log(2) * 2**16)
 
 
@@ -27,11 +30,8 @@ class ChannelRoot(Op):
 
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
         x, bits = (tensor.data for tensor in inputs)
-        # The root has half the bits of a 32-bit or 64-bit square, even where rounding would carry.
-        roots = [
-            min((math.isqrt(4 * square) + 1) // 2, 2**16 - 1 if square < 2**32 else 2**32 - 1)
-            for square in x.tolist()
-        ]
+        roots = [min((math.isqrt(4 * square) + 1) // 2, _UINT32_MAX) for square in x.tolist()]
+        note_overflow(lambda: (x <= _UINT32_MAX) & (np.array(roots) > 0xFFFF))
         return (np.array(roots, np.uint32) >> bits.item() % 32,)
 
 
@@ -53,17 +53,29 @@ class SpectralSubtraction(Op):
         vector_length(x, "input", UINT32)
         require_type(out, "output", UINT32)
         require_type(noise, "second output", UINT32)
+        require(
+            self.weight_bits + self.average_bits <= 32,
+            "spectral_subtraction_bits and smoothing_bits must add up to at most 32, "
+            "or the noise estimate could overflow",
+        )
+        require(
+            max(sum(self.even), sum(self.odd)) <= 2**self.weight_bits,
+            "smoothing and one_minus_smoothing must add up to at most "
+            "2^spectral_subtraction_bits, or the noise estimate would grow without end",
+        )
         return x.shape, x.shape, x.shape
 
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
-        x, average = (tensor.data for tensor in inputs)
+        x, average = (tensor.data.astype(np.uint64) for tensor in inputs)
         new, old = np.resize(np.array([self.even, self.odd], np.uint64), (x.size, 2)).T
         raised = x << self.average_bits
-        average = ((raised * new + average * old) >> self.weight_bits).astype(np.uint32)
+        average = (raised * new + average * old) >> self.weight_bits
         noise = np.minimum(average, raised)
-        least = (x.astype(np.uint64) * self.least_share >> self.weight_bits).astype(np.uint32)
+        least = x * self.least_share >> self.weight_bits
         kept = noise if self.clamping else average
-        return np.maximum((raised - noise) >> self.average_bits, least), kept, kept
+        left = np.maximum((raised - noise) >> self.average_bits, least)
+        note_overflow(lambda: np.maximum(raised, least) > _UINT32_MAX)
+        return left.clip(max=_UINT32_MAX), kept.clip(max=_UINT32_MAX), kept
 
 
 @dataclass(frozen=True)
@@ -91,9 +103,11 @@ class GainControl(Op):
         octave, place = _octaves(np.maximum(noise, 2), 10)
         constant, linear, square = (table[4 * octave - 2 + term] for term in range(3))
         curve = constant + ((((square * place >> 5) + (linear << 5)) * place + 2**14) >> 15)
-        gain = np.where(noise > 2, curve, table[np.minimum(noise, 2)]).astype(np.int16)
-        ratio = (x.astype(np.uint64) * gain.astype(np.uint32) >> self.shift).astype(np.uint32)
-        return (np.where(ratio < 2 << 12, ratio * ratio >> 20, (ratio >> 6) - 64),)
+        gain = np.where(noise > 2, curve, table[np.minimum(noise, 2)])
+        ratio = x * gain.clip(min=0) >> self.shift
+        note_overflow(lambda: (gain < 0) | (gain > 32767) | (ratio > _UINT32_MAX))
+        shrunk = np.where(ratio < 2 << 12, ratio * ratio >> 20, (ratio >> 6) - 64)
+        return (shrunk.clip(max=_UINT32_MAX),)
 
 
 @dataclass(frozen=True)
@@ -109,14 +123,26 @@ class ChannelLog(Op):
         require_type(out, "output", INT16)
         return (x.shape,)
 
+    @property
+    def has_true_slope(self) -> bool:
+        """TFLite Micro takes the slope within a step of its table 128 times too small."""
+        return self.scale > _LARGEST_SCALE_OF_FLAT_LOG
+
+    @property
+    def slope_shift(self) -> int:
+        return 9 if self.has_true_slope else 16
+
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
-        octave, place = _octaves(np.maximum(inputs[0].data << self.shift, 1), 16)
+        raised = inputs[0].data.astype(np.int64) << self.shift
+        octave, place = _octaves(np.maximum(raised, 1), 16)
         segment, within = np.divmod(place, 512)
         bulge = log2_bulge()
-        # The slope counts 128 times too little, as in TFLite Micro.
-        log2 = (octave << 16) + place + bulge[segment] + (np.diff(bulge)[segment] * within >> 16)
+        rise = np.diff(bulge)[segment] * within >> self.slope_shift
+        log2 = (octave << 16) + place + bulge[segment] + rise
         ln = (log2 * _LN_2 + 2**15) >> 16
-        return (np.minimum((ln * self.scale + 2**15) % 2**32 >> 16, 32767),)
+        scaled = ln * self.scale + 2**15
+        note_overflow(lambda: np.maximum(raised, scaled) > _UINT32_MAX)
+        return (np.minimum(scaled >> 16, 32767),)
 
 
 def log2_bulge() -> Array:

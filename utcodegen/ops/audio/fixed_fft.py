@@ -1,6 +1,6 @@
-"""An integer FFT that rounds and wraps wherever TFLite Micro's, KISS FFT, does.
+"""An integer FFT that rounds wherever TFLite Micro's, KISS FFT, does.
 
-A complex array has a last axis of two. Sums wrap, because they stay in the samples' own type.
+A complex array has a last axis of two. Nothing wraps on the way, and results saturate.
 """
 
 import math
@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from utcodegen.fixed.overflow import note_overflow
 from utcodegen.ir import Array
+from utcodegen.ops.constraints import limits
 
 
 def radices(count: int) -> list[int]:
@@ -56,20 +58,19 @@ class FixedFft:
     inverse: bool
 
     def to_spectrum(self, samples: Array) -> Array:
-        z = self._transform(samples.reshape(-1, samples.shape[-1] // 2, 2))
+        z = self._transform(samples.astype(np.int64).reshape(-1, samples.shape[-1] // 2, 2))
         count = z.shape[1]
-        bins = np.zeros((len(z), count + 1, 2), self.dtype)
+        bins = np.zeros((len(z), count + 1, 2), np.int64)
         even, odd = self._divided(z[:, 0], 2).T
         bins[:, 0, 0], bins[:, count, 0] = even + odd, even - odd
-        # Only int16 has room for the carry of these sums.
         k, total, turned = self._split(z, count)
-        total, turned = total.astype(np.int32), turned.astype(np.int32)
+        note_overflow(lambda: np.abs([total + turned, total - turned]) >= 2**31)
         bins[:, k] = (total + turned) >> 1
         bins[:, count - k] = _conjugate(total - turned) >> 1
-        return bins.reshape(*samples.shape[:-1], -1)
+        return self._saturated(bins).reshape(*samples.shape[:-1], -1)
 
     def to_samples(self, spectrum: Array) -> Array:
-        bins = spectrum.reshape(-1, spectrum.shape[-1] // 2, 2)
+        bins = spectrum.astype(np.int64).reshape(-1, spectrum.shape[-1] // 2, 2)
         count = bins.shape[1] - 1
         z = np.zeros_like(bins[:, :count])
         first, last = bins[:, 0, 0], bins[:, count, 0]
@@ -77,7 +78,7 @@ class FixedFft:
         k, total, turned = self._split(bins, count)
         z[:, k] = total + turned
         z[:, count - k] = _conjugate(total - turned)
-        return self._transform(z).reshape(*spectrum.shape[:-1], -1)
+        return self._saturated(self._transform(z)).reshape(*spectrum.shape[:-1], -1)
 
     def _split(self, z: Array, count: int) -> tuple[Array, Array, Array]:
         """Bins k, with the sum and the turned difference of each and its mirror image."""
@@ -98,8 +99,9 @@ class FixedFft:
             np.stack([z[..., j::radix, :] for j in range(radix)]), twiddles[::radix]
         )
         first, *others = self._divided(parts, radix)
-        legs = [self._turned(leg, twiddles[::j][:span]) for j, leg in enumerate(others, 1)]
-        return np.concatenate(self._butterfly([first, *legs], twiddles[::span]), axis=-2)
+        if span > 1:  # the first stage would turn each leg by 0
+            others = [self._turned(leg, twiddles[::j][:span]) for j, leg in enumerate(others, 1)]
+        return np.concatenate(self._butterfly([first, *others], twiddles[::span]), axis=-2)
 
     def _butterfly(self, legs: list[Array], unity: Array) -> list[Array]:
         """A DFT of the legs, whose roots of unity are given."""
@@ -129,15 +131,22 @@ class FixedFft:
         ]
 
     def _divided(self, z: Array, divisor: int) -> Array:
-        return self._scaled(z, np.iinfo(self.dtype).max // divisor)
+        return self._scaled(self._noted(z), np.iinfo(self.dtype).max // divisor)
 
     def _scaled(self, z: Array, fraction: int) -> Array:
-        return self._rounded(z.astype(np.int64) * fraction)
+        return self._rounded(z * fraction)
 
     def _turned(self, z: Array, twiddles: Array) -> Array:
-        wide = z.astype(np.int64)
-        return self._rounded(wide * twiddles[:, :1] + _times_i(wide) * twiddles[:, 1:])
+        return self._rounded(z * twiddles[:, :1] + _times_i(z) * twiddles[:, 1:])
 
     def _rounded(self, product: Array) -> Array:
         bits = 8 * self.dtype.itemsize - 1
-        return np.asarray((product + (1 << bits - 1)) >> bits).astype(self.dtype)
+        return self._noted(np.asarray((product + (1 << bits - 1)) >> bits))
+
+    def _saturated(self, z: Array) -> Array:
+        return np.asarray(self._noted(z).clip(*limits(self.dtype)))
+
+    def _noted(self, z: Array) -> Array:
+        """KISS FFT keeps these values in the samples' own type."""
+        note_overflow(lambda: z != z.astype(self.dtype))
+        return z

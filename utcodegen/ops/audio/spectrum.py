@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from utcodegen.fixed.overflow import note_overflow
 from utcodegen.ir import (
     INT16,
     INT32,
@@ -14,7 +15,6 @@ from utcodegen.ir import (
     Shape,
     Tensors,
     Types,
-    Work,
     require,
 )
 from utcodegen.ops.audio.constraints import LONGEST, last_length, require_within, vector_length
@@ -53,15 +53,11 @@ class AutoScale(Op):
         return x.shape, ()
 
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
-        x, peak = inputs[0].data, 0
-        for sample in x.tolist():
-            # TFLite Micro keeps the peak in an int16, so -32768 makes it forget what came before.
-            peak = sample if sample > peak or sample == -32768 else max(peak, -sample)
-        bits = 15 - peak.bit_length() if peak > 0 else 0
+        x = inputs[0].data
+        peak = int(np.abs(x.astype(np.int32)).max())
+        note_overflow(lambda: peak > 32767)
+        bits = max(15 - peak.bit_length(), 0) if peak else 0
         return x << bits, np.array(bits)
-
-    def work(self, inputs: Types, outputs: Types) -> Work:
-        return Work(1, 256 * inputs[0].size)  # a loop in Python
 
 
 @dataclass(frozen=True)
@@ -135,4 +131,6 @@ class FilterBank(Op):
             np.array([x[band.bins] @ np.array(side[band.weights], np.int64) for band in self.bands])
             for side in (self.falling, self.rising)
         )
-        return ((rising[:-1] + falling[1:]).astype(np.uint64),)
+        sums = rising[:-1] + falling[1:]
+        note_overflow(lambda: sums < 0)  # which takes negative weights
+        return (sums.clip(min=0),)

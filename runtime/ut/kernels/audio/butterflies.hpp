@@ -28,47 +28,60 @@ UT_INLINE Pair<float> shrunk(Pair<float> z) {
 }
 
 // Each writes the DFT of leg(0), leg(1), ... to points that lie `gap` elements apart.
-template <bool Inverse, class T, class Legs>
-UT_INLINE void butterfly(Index<2>, const Legs& leg, const T*, T* to, int gap) {
-  const Pair<T> a = leg(0), b = leg(1);
+template <bool Inverse, class T, class Legs, class Part>
+UT_INLINE void butterfly(Index<2>, const Legs& leg, const T*, Part* to, int gap) {
+  const auto a = leg(0), b = leg(1);
   (a + b).put(to);
   (a - b).put(to + gap);
 }
 
-template <bool Inverse, class T, class Legs>
-UT_INLINE void butterfly(Index<3>, const Legs& leg, const T* unity, T* to, int gap) {
-  const Pair<T> a = leg(0), b = leg(1), c = leg(2);
-  const Pair<T> middle = a - (b + c).half_sum(Pair<T>{}), side = (b - c).times(unity[1]);
+template <bool Inverse, class T, class Legs, class Part>
+UT_INLINE void butterfly(Index<3>, const Legs& leg, const T* unity, Part* to, int gap) {
+  const auto a = leg(0), b = leg(1), c = leg(2);
+  const auto middle = a - (b + c).half_sum(decltype(leg(0)){}), side = (b - c).times(unity[1]);
   (a + (b + c)).put(to);
   middle.plus_i(side).put(to + gap);
   middle.minus_i(side).put(to + 2 * gap);
 }
 
-template <bool Inverse, class T, class Legs>
-UT_INLINE void butterfly(Index<4>, const Legs& leg, const T*, T* to, int gap) {
-  const Pair<T> a = leg(0), c = leg(2), even = a + c, middle = a - c;
-  const Pair<T> b = leg(1), d = leg(3), odd = b + d, side = b - d;
+template <bool Inverse, class T, class Legs, class Part>
+UT_INLINE void butterfly(Index<4>, const Legs& leg, const T*, Part* to, int gap) {
+  const auto a = leg(0), c = leg(2), even = a + c, middle = a - c;
+  const auto b = leg(1), d = leg(3), odd = b + d, side = b - d;
   (even + odd).put(to);
   (even - odd).put(to + 2 * gap);
   middle.minus_i(side).put(to + (Inverse ? 3 : 1) * gap);
   middle.plus_i(side).put(to + (Inverse ? 1 : 3) * gap);
 }
 
-template <bool Inverse, class T, class Legs>
-UT_INLINE void butterfly(Index<5>, const Legs& leg, const T* unity, T* to, int gap) {
+template <bool Inverse, class T, class Legs, class Part>
+UT_INLINE void butterfly(Index<5>, const Legs& leg, const T* unity, Part* to, int gap) {
   const T cos_1 = unity[0], sin_1 = unity[1], cos_2 = unity[2], sin_2 = unity[3];
-  const Pair<T> b = leg(1), e = leg(4), outer = b + e, outer_side = b - e;
-  const Pair<T> c = leg(2), d = leg(3), inner = c + d, inner_side = c - d, a = leg(0);
+  const auto b = leg(1), e = leg(4), outer = b + e, outer_side = b - e;
+  const auto c = leg(2), d = leg(3), inner = c + d, inner_side = c - d, a = leg(0);
   (a + outer + inner).put(to);
-  const Pair<T> one = a + outer.times(cos_1) + inner.times(cos_2);
-  const Pair<T> one_side = outer_side.times(sin_1) + inner_side.times(sin_2);
+  const auto one = a + outer.times(cos_1) + inner.times(cos_2);
+  const auto one_side = outer_side.times(sin_1) + inner_side.times(sin_2);
   one.plus_i(one_side).put(to + gap);
   one.minus_i(one_side).put(to + 4 * gap);
-  const Pair<T> two = a + outer.times(cos_2) + inner.times(cos_1);
-  const Pair<T> two_side = outer_side.times(sin_2) - inner_side.times(sin_1);
+  const auto two = a + outer.times(cos_2) + inner.times(cos_1);
+  const auto two_side = outer_side.times(sin_2) - inner_side.times(sin_1);
   two.plus_i(two_side).put(to + 2 * gap);
   two.minus_i(two_side).put(to + 3 * gap);
 }
+
+UT_INLINE constexpr int root_elements(int radix) { return radix % 2 * 4; }
+
+// The squared magnitude of an integer point, as if it had 16 bits.
+UT_INLINE uint32_t loudness(Pair<int16_t> z) { return z.energy(); }
+UT_INLINE uint32_t loudness(Pair<int32_t> z) {
+  return Pair<int16_t>::of(static_cast<int16_t>(z.re >> 16), static_cast<int16_t>(z.im >> 16))
+      .energy();
+}
+UT_INLINE uint32_t loudness(Pair<float>) { return 0; }
+
+// No stage makes a magnitude greater but by rounding, so from this one on nothing overflows.
+constexpr uint32_t safe_magnitude = 32500;
 
 // The radices go from the first stage to the last.
 template <bool Inverse, int First, int... Later>
@@ -76,18 +89,18 @@ struct ComplexFft {
   static constexpr int points = Extent<First, Later...>::size;
 
   // `from` has `Count` elements, and zeros follow. `order` has the element at which each
-  // butterfly of the first stage starts.
+  // butterfly of the first stage starts. It gives up, and returns false, if a forward
+  // transform of integers could overflow.
   template <int Count, class T>
-  UT_INLINE static void run(const uint16_t* order, const T* twiddles, const T* from, T* to) {
-    first_stage<Count>(order, twiddles, from, to);
+  UT_INLINE static bool run(const uint16_t* order, const T* twiddles, const T* from, T* to) {
+    if (!first_stage<Count>(order, twiddles, from, to)) return false;
     stages<First>(twiddles + root_elements(First), to, Index<Later>()...);
+    return true;
   }
 
  private:
-  static constexpr int root_elements(int radix) { return radix % 2 * 4; }
-
   template <int Count, class T>
-  UT_NOINLINE static void first_stage(const uint16_t* order, const T* unity, const T* from, T* to) {
+  UT_NOINLINE static bool first_stage(const uint16_t* order, const T* unity, const T* from, T* to) {
     constexpr int gap = 2 * points / First;
     for (T* const end = to + 2 * points; to != end; to += 2 * First) {
       const int start = *order++;
@@ -98,8 +111,17 @@ struct ComplexFft {
         }
         return Count % 2 && i + 1 == Count ? shrunk<First>(Pair<T>::of(from[i], 0)) : Pair<T>{};
       };
-      butterfly<Inverse>(Index<First>(), leg, unity, to, 2);
+      // The square of a sum of `First` legs is at most `First` times the sum of their squares.
+      uint32_t energy = 0;
+      const auto measured = [&](int j) UT_INLINE_LAMBDA -> Pair<T> {
+        const Pair<T> z = leg(j);
+        if (!Inverse) energy += loudness(z);
+        return z;
+      };
+      butterfly<Inverse>(Index<First>(), measured, unity, to, 2);
+      if (energy > safe_magnitude * safe_magnitude / First) return false;
     }
+    return true;
   }
 
   template <int Span, class T>

@@ -13,6 +13,10 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
+UT_INLINE uint32_t at_most_32_bits(uint64_t value) {
+  return value >> 32 ? UINT32_MAX : static_cast<uint32_t>(value);
+}
+
 struct ChannelRoot {
   struct Params {};
 
@@ -23,14 +27,14 @@ struct ChannelRoot {
   }
 
  private:
-  // Rounding never carries out of 16 or 32 bits.
+  // Rounding never carries out of 32 bits.
   UT_INLINE static uint32_t nearest_root(uint64_t square) {
     if (square == 0) return 0;
     const int spare = __builtin_clzll(square) / 2;
     uint32_t root = root_or_next(square << 2 * spare) >> spare;
     const int64_t excess = static_cast<int64_t>(square - static_cast<uint64_t>(root) * root);
     if (excess + root <= 0) return root - 1;
-    return root + (excess > root && root != UINT16_MAX && root != UINT32_MAX);
+    return root + (excess > root && root != UINT32_MAX);
   }
 
   // For a square of at least 2^62: the whole part of its root, or one more.
@@ -56,19 +60,16 @@ struct SpectralSubtraction {
     repeat<Out::row_size, 2>([=](int i) UT_INLINE_LAMBDA {
       const uint64_t new_weight = i % 2 ? +Spec::odd_new : +Spec::even_new;
       const uint64_t old_weight = i % 2 ? +Spec::odd_old : +Spec::even_old;
-      const uint32_t x = in.row(0)[i], raised = x << Spec::average_bits;
-      const uint32_t average = whole(raised * new_weight + averages[i] * old_weight);
-      const uint32_t taken = average < raised ? average : raised;
-      const uint32_t left = (raised - taken) >> Spec::average_bits;
-      const uint32_t least = whole(static_cast<uint64_t>(x) * Spec::least_share);
-      noise[i] = averages[i] = Spec::clamping ? taken : average;
+      const uint64_t x = in.row(0)[i], raised = x << Spec::average_bits;
+      const uint64_t average =
+          (raised * new_weight + averages[i] * old_weight) >> Spec::weight_bits;
+      const uint64_t taken = average < raised ? average : raised;
+      const uint32_t left = static_cast<uint32_t>((raised - taken) >> Spec::average_bits);
+      const uint32_t least = at_most_32_bits(x * Spec::least_share >> Spec::weight_bits);
+      averages[i] = Spec::clamping ? taken : average;
+      noise[i] = at_most_32_bits(averages[i]);
       out.row(0)[i] = left > least ? left : least;
     });
-  }
-
- private:
-  UT_INLINE static uint32_t whole(uint64_t weighted) {
-    return static_cast<uint32_t>(weighted >> Spec::weight_bits);
   }
 };
 
@@ -79,39 +80,40 @@ struct GainControl {
   template <class In, class Noise, class Table, class Out>
   UT_NOINLINE static void run(const Params&, Rows, In in, Noise noise, Table table, Out out) {
     for (int i = 0; i < Out::row_size; ++i) {
-      const uint64_t gain = as_unsigned(gain_for(noise.row(0)[i], table.row(0)));
-      const uint32_t ratio = static_cast<uint32_t>(in.row(0)[i] * gain >> Shift);
+      const uint64_t gain = as_unsigned(greater(gain_for(noise.row(0)[i], table.row(0)), 0));
+      const uint64_t ratio = in.row(0)[i] * gain >> Shift;
+      const uint32_t small = static_cast<uint32_t>(ratio);
       // r * r / 4 below 2, and r - 1 from there, going from 12 fractional bits to 6.
-      out.row(0)[i] = ratio < 2 << 12 ? ratio * ratio >> 20 : (ratio >> 6) - 64;
+      out.row(0)[i] = ratio < 2 << 12 ? small * small >> 20 : at_most_32_bits((ratio >> 6) - 64);
     }
   }
 
  private:
   // The table has a parabola for each octave.
-  UT_INLINE static int16_t gain_for(uint32_t noise, const int16_t* table) {
+  UT_INLINE static int32_t gain_for(uint32_t noise, const int16_t* table) {
     if (noise <= 2) return table[noise];
     const int zeros = __builtin_clz(noise);
     const int32_t place = noise << zeros >> 21 & 1023;
     const int16_t* const terms = table + 4 * (31 - zeros) - 2;
     const int32_t slope = (terms[2] * place >> 5) + terms[1] * 32;
-    return static_cast<int16_t>(terms[0] + ((slope * place + (1 << 14)) >> 15));
+    return terms[0] + ((slope * place + (1 << 14)) >> 15);
   }
 };
 
 // A function for `Unary`. Logarithms have 16 fractional bits.
-template <int Scale, int Shift>
+template <int Scale, int Shift, int SlopeShift>
 struct ChannelLog {
   const int16_t* bulge;  // log2(1 + x) - x, in 128 steps
 
-  UT_INLINE int16_t operator()(uint32_t input) const {
-    const uint32_t x = input << Shift;
+  UT_INLINE int16_t operator()(uint32_t x) const {
     if (x == 0) return 0;
     const int zeros = __builtin_clz(x);
     const int32_t place = x << zeros >> 15 & 0xffff;
     const int16_t* const ends = bulge + (place >> 9);
-    const uint32_t fraction = place + ends[0] + ((ends[1] - ends[0]) * (place & 511) >> 16);
+    const uint32_t fraction = place + ends[0] + ((ends[1] - ends[0]) * (place & 511) >> SlopeShift);
     constexpr uint32_t ln_2 = 45426;
-    const uint32_t ln = (31 - zeros) * ln_2 + ((fraction * ln_2 + 0x8000) >> 16);
+    const uint32_t ln = (31 - zeros + Shift) * ln_2 + ((fraction * ln_2 + 0x8000) >> 16);
+    if (Scale && ln > (UINT32_C(1) << 31) / greater(Scale, 1)) return INT16_MAX;
     return static_cast<int16_t>(lesser((ln * Scale + 0x8000) >> 16, INT16_MAX));
   }
 };

@@ -53,18 +53,13 @@ struct AutoScale {
   }
 
  private:
-  // A number with the same leading bit as the peak.
+  // A number with the same leading bit as the peak. It is negative for a peak of 32768.
   template <int Count>
   UT_INLINE static int32_t peak_bits(const int16_t* x) {
     uint32_t seen = Count % 2 ? __builtin_abs(x[Count - 1]) : 0;
     repeat<Count / 2, 8>([&](int i)
                              UT_INLINE_LAMBDA { seen |= Samples::at(x + 2 * i).magnitude_bits(); });
-    int32_t peak = static_cast<int16_t>(seen | seen >> 16);
-    if (peak >= 0) return peak;
-    // TFLite Micro keeps the peak in an int16, so -32768 makes it forget what came before.
-    for (int i = 0; i < Count; ++i)
-      peak = x[i] > peak || x[i] == INT16_MIN ? x[i] : greater(peak, -x[i]);
-    return peak;
+    return static_cast<int16_t>(seen | seen >> 16);
   }
 };
 
@@ -107,7 +102,8 @@ struct FilterBank {
         falling += static_cast<uint64_t>(weight[0]) * *bin;
         rising += static_cast<uint64_t>(weight[1]) * *bin;
       }
-      if (channel >= 0) out.row(0)[channel] = falling;
+      const bool is_negative = Limits<Weight>::is_signed && falling >> 63;
+      if (channel >= 0) out.row(0)[channel] = is_negative ? 0 : falling;
     }
   }
 };

@@ -28,7 +28,7 @@ struct Filters {
   UT_INLINE T finish(int channel, uint32_t lane, Sum earlier = 0) const {
     const int scale = Spec::per_channel ? channel : 0;
     const Sum sum = add_lane(add_sums(earlier, biases[channel]), lane);
-    return output.code(scaled_sum<Spec::to_even>(sum, multipliers[scale], shifts[scale]));
+    return output.code(scaled_sum<Spec::rounding>(sum, multipliers[scale], shifts[scale]));
   }
 };
 

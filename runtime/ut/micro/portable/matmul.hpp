@@ -84,7 +84,7 @@ class WidenedDots {
   int32_t offsets_[Rows];
 };
 
-template <class Spec, class T, class Loop = void>
+template <class Spec, class T, class Sum, class Loop = void>
 struct MatMul {
   struct Params {
     const int32_t* multipliers;
@@ -93,9 +93,9 @@ struct MatMul {
     CodeRange<T> output;
   };
 
-  template <int Rows, class Weight, class Sum>
+  template <int Rows, class Weight, class Bias>
   UT_NOINLINE static void run(const Params& params, const T* x, const Weight* weights,
-                              const Sum* biases, T* out) {
+                              const Bias* biases, T* out) {
     multiply<Rows>(params, Dots<Spec, Rows, T>(x, params.zero), weights, biases, out);
   }
 
@@ -107,9 +107,9 @@ struct MatMul {
   }
 
  private:
-  template <int Rows, class RowDots, class Weight, class Sum>
+  template <int Rows, class RowDots, class Weight, class Bias>
   UT_INLINE static void multiply(const Params& params, const RowDots& dots, const Weight* weights,
-                                 const Sum* biases, T* out) {
+                                 const Bias* biases, T* out) {
     for (int next = 0; next < Spec::channels; next += Spec::lanes) {
       const int first = lesser(next, Spec::channels - Spec::lanes);
       Sum sums[Rows * Spec::lanes];
@@ -118,9 +118,9 @@ struct MatMul {
       T codes[Rows * Spec::lanes];
       repeat<Rows * Spec::lanes>([&](int i) UT_INLINE_LAMBDA {
         const int channel = first + i % Spec::lanes, scale = Spec::per_channel ? channel : 0;
-        const Sum sum = add_sums(sums[i], biases[channel]);
+        const Sum sum = add_sums(sums[i], Sum{biases[channel]});
         codes[i] = params.output.code(
-            scaled_sum<Spec::to_even>(sum, params.multipliers[scale], params.shifts[scale]));
+            scaled_sum<Spec::rounding>(sum, params.multipliers[scale], params.shifts[scale]));
       });
       // Stores come last, since each could change `params` for all that the compiler knows.
       repeat<Rows * Spec::lanes>([&](int i) UT_INLINE_LAMBDA {

@@ -1,6 +1,6 @@
 // Two neighbouring samples, which an FFT takes as one complex number.
 //
-// Integers are fractions of their whole range. They round and wrap as in TFLite Micro's FFT.
+// Integers are fractions of their whole range. They round as in TFLite Micro's FFT.
 #ifndef UT_RELEASE_MICRO_PORTABLE_PAIR_HPP
 #define UT_RELEASE_MICRO_PORTABLE_PAIR_HPP
 
@@ -9,8 +9,12 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
+int32_t twice_as_wide(int16_t);
+int64_t twice_as_wide(int32_t);
+
 template <class T>
 struct Fraction {
+  using Wide = decltype(twice_as_wide(T()));
   static constexpr int bits = 8 * sizeof(T) - 1;
   static constexpr T one = (UINT32_C(1) << bits) - 1;
 
@@ -18,14 +22,10 @@ struct Fraction {
   UT_INLINE static T difference(T a, T b) {
     return static_cast<T>(as_unsigned(a) - as_unsigned(b));
   }
-  UT_INLINE static T half_sum(T a, T b) { return as_signed(as_unsigned(a) + as_unsigned(b)) >> 1; }
-  UT_INLINE static T half_difference(T a, T b) {
-    return as_signed(as_unsigned(a) - as_unsigned(b)) >> 1;
-  }
-  UT_INLINE static int32_t product(int16_t a, int16_t b) { return a * b; }
-  UT_INLINE static int64_t product(int32_t a, int32_t b) { return static_cast<int64_t>(a) * b; }
+  UT_INLINE static T half_sum(T a, T b) { return static_cast<T>((Wide{a} + b) >> 1); }
+  UT_INLINE static T half_difference(T a, T b) { return static_cast<T>((Wide{a} - b) >> 1); }
+  UT_INLINE static Wide product(T a, T b) { return Wide{a} * b; }
 
-  template <class Wide>
   UT_INLINE static T rounded(Wide product) {
     return static_cast<T>((product + (1 << (bits - 1))) >> bits);
   }
@@ -43,9 +43,8 @@ struct Fraction<float> {
   UT_INLINE static float rounded(float product) { return product; }
 };
 
-template <class T>
+template <class T, class F = Fraction<T>>
 struct Pair {
-  using F = Fraction<T>;
   T re, im;
 
   UT_INLINE static Pair of(T first, T second) { return {first, second}; }

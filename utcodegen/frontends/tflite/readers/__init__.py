@@ -11,13 +11,14 @@ from utcodegen.frontends.tflite.readers import (
     recurrent,
     reductions,
     resources,
+    scales,
     shapes,
     slices,
     weighted,
 )
 from utcodegen.frontends.tflite.reading import Reader
 
-READERS: dict[str, Reader] = {
+_ON_CODES: dict[str, Reader] = {
     **audio.READERS,
     **control.READERS,
     **elementwise.READERS,
@@ -32,3 +33,4 @@ READERS: dict[str, Reader] = {
     **slices.READERS,
     **weighted.READERS,
 }
+READERS = scales.honouring_scales(_ON_CODES)

@@ -79,7 +79,8 @@ def _spectral_subtraction(source: Operator) -> Reading:
         average_bits=_number(source, "smoothing_bits", high=31),
         clamping=bool(_number(source, "clamping")),
     )
-    return op, (source.input(0), _history(source, (_channels(source, UINT32),)))
+    averages = source.new_state(np.zeros(_channels(source, UINT32), np.uint64))
+    return op, (source.input(0), averages)
 
 
 def _pcan(source: Operator) -> Reading:

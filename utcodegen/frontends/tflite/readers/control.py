@@ -8,6 +8,7 @@ from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import STORED_TYPES, Graph, Node, UnsupportedError, Value, require
 from utcodegen.ops.constraints import require_type
 from utcodegen.ops.control import If, While, require_condition
+from utcodegen.ops.convert import Requantize, needs_rescaling
 from utcodegen.text import shape_text
 
 
@@ -57,6 +58,15 @@ def _closed(graphs: tuple[Graph, Graph]) -> tuple[tuple[Graph, Graph], tuple[Val
     return (first, second), tuple(captured)
 
 
+def _with_scales_of(source: Operator, graph: Graph, likes: Sequence[Value]) -> Graph:
+    """With outputs whose codes mean the same as those of `likes`, whose memory they share."""
+    nodes, outputs = NodeList(graph.nodes), list(graph.outputs)
+    for place, (value, like) in enumerate(zip(graph.outputs, likes, strict=True)):
+        if needs_rescaling(value.type, like.type):
+            (outputs[place],) = nodes.add(Requantize(), (value,), (like,), source.origin)
+    return Graph(tuple(nodes), graph.inputs, tuple(outputs))
+
+
 def _require_alike(first: Sequence[Value], second: Sequence[Value], between: str) -> None:
     require(len(first) == len(second), f"the number of values differs {between}")
     for a, b in zip((value.type for value in first), (value.type for value in second), strict=True):
@@ -81,6 +91,12 @@ def _if(source: Operator) -> Reading:
         for b in branches
     )
     _require_alike(then.outputs, otherwise.outputs, "in the two branches")
+    # Each result takes the scale that the operator gives it, so that it is rounded only once.
+    likes = list(then.outputs)
+    for place, (value, out) in enumerate(zip(branches[0].outputs, source.outputs, strict=False)):
+        if needs_rescaling(value.type, out):
+            likes[place] = Value(value.name, out)
+    then, otherwise = (_with_scales_of(source, graph, likes) for graph in (then, otherwise))
     graphs, captured = _closed((then, otherwise))
     results = source.scope.nodes.add(
         If(graphs), (condition, *captured), then.outputs, source.origin
@@ -129,7 +145,10 @@ def _loop(source: Operator) -> list[Value]:
     new = (*(body.outputs[i] for i in carried), *(body.assigned.get(*v) for v in variables.items()))
     _require_alike(old, new, "before and after an iteration")
     graphs, captured = _closed(
-        (Graph(test.nodes, old, tuple(test.outputs)), Graph(body.nodes, old, new))
+        (
+            Graph(test.nodes, old, tuple(test.outputs)),
+            _with_scales_of(source, Graph(body.nodes, old, new), old),
+        )
     )
     operands = (*(initial[i] for i in carried), *before.values(), *captured)
     results = source.scope.nodes.add(While(graphs), operands, old, source.origin)

@@ -7,20 +7,27 @@ from functools import partial, reduce
 import numpy as np
 
 from utcodegen.fixed import Activation
+from utcodegen.frontends.tflite.readers.scales import through_floats
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import FLOAT32, INT8, INT16, INT32, Op, Quantization, TensorType, Value, require
 from utcodegen.ops.arithmetic import Add, Arithmetic, Div, Mul, Prelu, SquaredDifference, Sub
 from utcodegen.ops.binary import Combine, Compare, Select
-from utcodegen.ops.constraints import CODES, require_type, require_valid_scales
+from utcodegen.ops.constraints import (
+    CODES,
+    farthest_step,
+    require_scaled,
+    require_type,
+    require_valid_scales,
+)
 from utcodegen.ops.convert import Cast, Dequantize, Quantize, Requantize
 from utcodegen.ops.curves import HardSwish, Rsqrt, Sigmoid
 from utcodegen.ops.layout import Reshape
+from utcodegen.ops.sequence import sum_fraction_bits
 from utcodegen.ops.unary import Abs, LeakyRelu, Sampled, Sqrt, Unary
 
 _ALL_CODES = "int8 uint8 int16"
 _NUMBERS = f"{_ALL_CODES} int32 int64 float32"
 _SIGNED = "int8 int16 int32 int64 float32"
-_ADD_N_BITS = 19  # that each code gains before the sum is rescaled
 
 
 def _operands(source: Operator, count: int) -> tuple[Value, ...]:
@@ -85,6 +92,15 @@ def _arithmetic(kind: type[Arithmetic], source: Operator) -> Reading:
     return kind(source.activation()), _operands(source, 2)
 
 
+def _squared_difference(source: Operator) -> Reading:
+    op, operands, (out,) = SquaredDifference(), _operands(source, 2), source.outputs
+    types = tuple(x.type for x in operands)
+    op.infer(types, source.outputs)
+    if out.dtype in CODES and not op.is_precise(types, out):
+        return through_floats(_fixed(op, 2), source)
+    return op, operands
+
+
 def _add_n(source: Operator) -> Reading:
     terms, (out,) = _operands(source, max(len(source.inputs), 2)), source.outputs
     require(
@@ -95,14 +111,29 @@ def _add_n(source: Operator) -> Reading:
     require_type(first, "input", INT8, INT32, FLOAT32)
     if first.dtype != INT8:
         return [reduce(lambda a, b: source.add(Add(), (a, b), out), terms)]
-    # TFLite Micro starts the sum from code 0, which is not the number 0.
+    require_scaled(out, "output")
     plain = TensorType(INT32, first.shape)
-    total = source.constant(np.array(-(len(terms) + 1) * first.zero_point), plain)
+    total = source.constant(np.array(-len(terms) * first.zero_point), plain)
     for x in terms:
         total = source.add(Add(), (total, source.add(Cast(), (x,), plain)), plain)
-    fine = replace(plain, quantization=Quantization((first.scale / 2**_ADD_N_BITS,), (0,)))
-    total = source.add(Mul(), (total, source.constant(np.array(2**_ADD_N_BITS), plain)), fine)
+    room = 31 - (len(terms) * farthest_step(first)).bit_length()
+    gain = 2 ** min(sum_fraction_bits(first, out), room)
+    fine = replace(plain, quantization=Quantization((first.scale / gain,), (0,)))
+    total = source.add(Mul(), (total, source.constant(np.array(gain), plain)), fine)
     return Requantize(), (total,)
+
+
+def _floored(name: str, source: Operator) -> Reading:
+    """TFLite divides the bare codes, which is right only for some scales."""
+    read, (out,) = _fixed(Combine(name), 2), source.outputs
+    tensors = (*(x.type for x in _operands(source, 2)), out)
+    if not all(kind.dtype in CODES and kind.scale > 0 for kind in tensors):
+        return read(source)
+    a, b, _ = tensors
+    is_right = a.scale == b.scale and out.scale == (1 if name == "FLOOR_DIV" else a.scale)
+    if is_right and not any(kind.zero_point for kind in tensors):
+        return read(source)
+    return through_floats(read, source)
 
 
 def _select(source: Operator) -> Reading:
@@ -123,7 +154,6 @@ def _relu(name: str) -> Reader:
 
 
 _BY_ZERO = "An integer divisor of 0 is a run-time error."
-_RAW = "Codes are taken without their scales."
 
 READERS = {
     **_unary("ABS", "int8 int16 int32 float32", Abs()),
@@ -164,14 +194,14 @@ READERS = {
     ),
     "MUL": Reader(partial(_arithmetic, Mul), _NUMBERS),
     "SUB": Reader(partial(_arithmetic, Sub), _NUMBERS),
-    "SQUARED_DIFFERENCE": Reader(_fixed(SquaredDifference(), 2), "int8 int16 int32 float32"),
+    "SQUARED_DIFFERENCE": Reader(_squared_difference, "int8 int16 int32 float32"),
     "PRELU": Reader(_fixed(Prelu(), 2), f"{_ALL_CODES} float32"),
-    "FLOOR_DIV": Reader(_fixed(Combine("FLOOR_DIV"), 2), "int8 int16 int32 float32", _BY_ZERO),
-    "FLOOR_MOD": Reader(_fixed(Combine("FLOOR_MOD"), 2), _SIGNED, _BY_ZERO),
+    "FLOOR_DIV": Reader(partial(_floored, "FLOOR_DIV"), "int8 int16 int32 float32", _BY_ZERO),
+    "FLOOR_MOD": Reader(partial(_floored, "FLOOR_MOD"), _SIGNED, _BY_ZERO),
     "LOGICAL_AND": Reader(_fixed(Combine("LOGICAL_AND"), 2), "bool"),
     "LOGICAL_OR": Reader(_fixed(Combine("LOGICAL_OR"), 2), "bool"),
-    "MAXIMUM": Reader(_fixed(Combine("MAXIMUM"), 2), _NUMBERS, _RAW),
-    "MINIMUM": Reader(_fixed(Combine("MINIMUM"), 2), _NUMBERS, _RAW),
+    "MAXIMUM": Reader(_fixed(Combine("MAXIMUM"), 2), _NUMBERS),
+    "MINIMUM": Reader(_fixed(Combine("MINIMUM"), 2), _NUMBERS),
     "POW": Reader(
         _fixed(Combine("POW"), 2),
         "int32 float32",
@@ -185,6 +215,6 @@ READERS = {
         name: Reader(_fixed(Compare(name), 2), _NUMBERS)
         for name in ("GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL")
     },
-    "SELECT": Reader(_select, f"{_NUMBERS} bool", _RAW),
-    "SELECT_V2": Reader(_fixed(Select(), 3), f"{_NUMBERS} bool", _RAW),
+    "SELECT": Reader(_select, f"{_NUMBERS} bool"),
+    "SELECT_V2": Reader(_fixed(Select(), 3), f"{_NUMBERS} bool"),
 }

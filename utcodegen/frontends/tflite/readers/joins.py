@@ -14,8 +14,9 @@ from utcodegen.frontends.tflite.readers.arguments import (
     picked,
     reshaped,
 )
+from utcodegen.frontends.tflite.readers.scales import rescaled
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
-from utcodegen.ir import INT8, UINT8, Value, require
+from utcodegen.ir import UINT8, Value, require
 from utcodegen.ops.convert import Requantize
 from utcodegen.ops.layout import Concatenate, Pad, Rescale, require_moved
 from utcodegen.ops.strided import positions
@@ -30,10 +31,10 @@ def _all_inputs(source: Operator) -> list[Value]:
 def _concatenation(source: Operator) -> Reading:
     parts, (out,) = _all_inputs(source), source.outputs
     for number, x in enumerate(parts):
-        if (x.type.scale, x.type.zero_point) != (out.scale, out.zero_point):
-            require(x.type.dtype != INT8, "every input needs the output's scale and zero point")
-            if x.type.dtype == UINT8:
-                parts[number] = source.add(Rescale(), (x,), out)
+        if x.type.dtype != UINT8:
+            parts[number] = rescaled(source, x, out)
+        elif (x.type.scale, x.type.zero_point) != (out.scale, out.zero_point):
+            parts[number] = source.add(Rescale(), (x,), out)
     op = Concatenate(axis_within(source.option("Axis"), len(parts[0].type.shape)))
     if source.activation() is Activation.NONE:
         return op, tuple(parts)
@@ -96,7 +97,7 @@ def _pad(source: Operator) -> Reading:
 
 
 READERS = {
-    "CONCATENATION": Reader(_concatenation, ANY_TYPE, "Only uint8 inputs are rescaled"),
+    "CONCATENATION": Reader(_concatenation, ANY_TYPE),
     "MIRROR_PAD": Reader(_mirror_pad, NUMBERS),
     "PACK": Reader(_pack, NUMBERS),
     "PAD": Reader(_pad, NUMBERS, "Free before a convolution"),

@@ -6,6 +6,7 @@ import numpy as np
 
 from utcodegen.fixed import Activation
 from utcodegen.frontends.tflite.dynamic_range import weighted_layer
+from utcodegen.frontends.tflite.readers.weighted import with_usable_scales
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import INT16, INT64, UnsupportedError, Value, require
 from utcodegen.ops.dense import FullyConnected
@@ -40,7 +41,7 @@ def _transpose_conv(source: Operator) -> Reading:
         bias = source.constant(bias.data.astype(INT64))
     window = source.window(height, width, shape)
     op = TransposeConv2D(source.activation(), window, (shape[1], shape[2]))
-    return weighted_layer(source, op, (x, weights, bias))
+    return weighted_layer(source, op, with_usable_scales(source, op, (x, weights, bias)))
 
 
 def _transposed(source: Operator, matrices: Value) -> Value:
@@ -69,7 +70,7 @@ def _batch_matmul(source: Operator) -> Reading:
     if missing := max(len(weights.type.shape) - len(x.type.shape), 0):
         x = source.add(Reshape((1,) * missing + x.type.shape), (x,), x.type)
     weights = source.weights(weights.data.reshape(matrix.shape), matrix)
-    return weighted_layer(source, dense, (x, weights, bias))
+    return weighted_layer(source, dense, with_usable_scales(source, dense, (x, weights, bias)))
 
 
 READERS = {

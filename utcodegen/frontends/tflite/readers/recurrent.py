@@ -7,14 +7,17 @@ import numpy as np
 
 from utcodegen.fixed import Activation
 from utcodegen.frontends.shapes import require_usable_shape
+from utcodegen.frontends.tflite.readers.scales import rescaled
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
-from utcodegen.ir import FLOAT32, INT32, Value, require
+from utcodegen.ir import FLOAT32, INT16, INT32, Value, require
 from utcodegen.ops.circular_buffer import CircularBuffer
+from utcodegen.ops.convert import needs_rescaling
 from utcodegen.ops.layout import Reshape
 from utcodegen.ops.lstm import Lstm
 from utcodegen.ops.svdf import Svdf
 
 _TANH = 4
+_QUANTIZED_MARK = "Quantized by utcodegen"  # the description that `quantize` gives its files
 _LSTM_VARIANTS = {
     "peepholes": range(9, 12),
     "a projection": range(16, 18),
@@ -46,7 +49,15 @@ def _lstm(source: Operator) -> Reading:
     clip = source.option("CellClip")
     op = Lstm(bool(source.option("TimeMajor")), clip if clip > 0 else math.inf)
     constants = _constants(source, *range(1, 9), *range(12, 16))
-    return op, (source.input(0), *constants, source.input(18), source.input(19))
+    x, hidden, (out,) = source.input(0), source.input(18), source.outputs
+    operands = (x, *constants, hidden, source.input(19))
+    # The results are the hidden state's codes. Converters can give the output another scale, as
+    # when it joins the other half of a bidirectional LSTM.
+    kind = hidden.type if needs_rescaling(hidden.type, out) else out
+    states = source.add(op, operands, kind)
+    if x.type.dtype == INT16:
+        op.require_wide_gates_fit(operands)
+    return [rescaled(source, states, out)]
 
 
 def _svdf(source: Operator) -> Reading:
@@ -57,8 +68,10 @@ def _svdf(source: Operator) -> Reading:
     else:
         units = math.prod(time.type.shape[:1]) // max(rank, 1)
         bias = source.constant(np.zeros(units, FLOAT32 if is_float else INT32))
-    # On integers TFLite Micro ignores the activation, and relies on the output's range.
-    op = Svdf(rank, source.activation() if is_float else Activation.NONE)
+    # LiteRT insists on RELU for integers and TFLite Micro ignores it, so `quantize` 0.1.0 wrote it
+    # on every layer. The output's range is all the activation that such a file has.
+    is_nominal = not is_float and source.scope.context.model.description == _QUANTIZED_MARK
+    op = Svdf(rank, Activation.NONE if is_nominal else source.activation())
     return op, (x, features, time, bias, source.input(4))
 
 

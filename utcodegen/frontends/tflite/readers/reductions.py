@@ -7,8 +7,10 @@ import numpy as np
 
 from utcodegen.fixed import Activation
 from utcodegen.frontends.tflite.readers.arguments import NUMBERS
+from utcodegen.frontends.tflite.readers.scales import through_floats
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import require
+from utcodegen.ops.constraints import CODES
 from utcodegen.ops.detection import DetectionPostProcess
 from utcodegen.ops.l2_norm import L2Normalize
 from utcodegen.ops.pool import AveragePool2D, L2Pool2D, MaxPool2D, Pool2D
@@ -42,6 +44,13 @@ def _reduce(kind: Callable[[tuple[int, ...], bool], Reduce], source: Operator) -
     if not x.type.size:  # with no terms, the result is a constant
         x = source.constant(np.empty(x.type.shape), x.type)
     return kind(_axes(source), bool(source.option("KeepDims"))), (x,)
+
+
+def _product(source: Operator) -> Reading:
+    x, (out,), op = source.input(0).type, source.outputs, Product(_axes(source), keep_dims=False)
+    read = partial(_reduce, Product)
+    is_coded = x.dtype == out.dtype in CODES and out.scale > 0 and op.count(x)
+    return through_floats(read, source) if is_coded and not op.is_precise(x, out) else read(source)
 
 
 def _extreme(source: Operator, greatest: bool) -> Reading:
@@ -124,7 +133,7 @@ READERS = {
     "REDUCE_ANY": Reader(_GREATEST, "bool", _ANY_AXES),
     "REDUCE_MAX": Reader(_GREATEST, NUMBERS, _ANY_AXES),
     "REDUCE_MIN": Reader(_LEAST, NUMBERS, _ANY_AXES),
-    "REDUCE_PROD": Reader(partial(_reduce, Product), "int8 int16 int32 int64 float32", _ANY_AXES),
+    "REDUCE_PROD": Reader(_product, "int8 int16 int32 int64 float32", _ANY_AXES),
     "RESIZE_BILINEAR": Reader(partial(_resize, ResizeBilinear), _IMAGES, "A constant size"),
     "RESIZE_NEAREST_NEIGHBOR": Reader(partial(_resize, ResizeNearest), _IMAGES, "A constant size"),
     "SOFTMAX": Reader(_softmax, _IMAGES, "Also from 8 bits to int16"),

@@ -7,6 +7,7 @@ import numpy as np
 
 from utcodegen.frontends.nodes import NodeList
 from utcodegen.frontends.shapes import require_usable_shape
+from utcodegen.frontends.tflite.readers.scales import rescaled
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.frontends.tflite.tensors import HANDLE
 from utcodegen.frontends.tflite.variables import blank, resource_name
@@ -30,7 +31,8 @@ def _variable(source: Operator) -> Hashable:
 
 
 def _retyped(source: Operator, value: Value, kind: TensorType) -> Value:
-    """TFLite Micro copies a variable's bytes, whatever scale each side gives them."""
+    """Each operator gives a variable its own scale and shape."""
+    value = rescaled(source, value, kind)
     return value if value.type == kind else source.add(Reshape(kind.shape), (value,), kind)
 
 

@@ -8,7 +8,7 @@ from utcodegen import limits
 from utcodegen.frontends.shapes import axis_within, require_usable_shape
 from utcodegen.frontends.tflite.readers.arguments import ANY_TYPE, number, numbers
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
-from utcodegen.ir import FLOAT32, INT32, INT64, Shape, UnsupportedError, require
+from utcodegen.ir import FLOAT32, INT32, INT64, STORED_TYPES, Shape, UnsupportedError, require
 from utcodegen.ops.constraints import require_type
 from utcodegen.ops.layout import Reshape
 from utcodegen.text import shape_text
@@ -79,8 +79,9 @@ def _broadcast_args(source: Operator) -> Reading:
 
 
 def _zeros_like(source: Operator) -> Reading:
-    x = source.input(0).type
-    return [source.constant(np.zeros(x.shape, x.dtype), source.outputs[0])]
+    x, (out,) = source.input(0).type, source.outputs
+    require_type(out, "output", *STORED_TYPES)
+    return [source.constant(np.full(x.shape, out.zero_point, out.dtype), out)]
 
 
 def _range(source: Operator) -> Reading:
@@ -113,5 +114,5 @@ READERS = {
     "RESHAPE": Reader(_reshape, ANY_TYPE, "Free"),
     "SHAPE": Reader(_shape, ANY_TYPE, "A constant"),
     "SQUEEZE": Reader(_squeeze, ANY_TYPE, "Free"),
-    "ZEROS_LIKE": Reader(_zeros_like, "int8 int32 int64 float32", "The code 0, not the zero point"),
+    "ZEROS_LIKE": Reader(_zeros_like, "int8 int32 int64 float32", "Gives the zero point"),
 }

@@ -1,16 +1,19 @@
 """Convolutions and dense layers."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from utcodegen.fixed import LEAST_RATIO
 from utcodegen.frontends.tflite.dynamic_range import weighted_layer
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
-from utcodegen.ir import FLOAT32, INT16, INT32, INT64, TensorType, Value, require
+from utcodegen.ir import FLOAT32, INT16, INT32, INT64, Tensor, TensorType, Value, require
 from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
 from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.matmul import MatMul
+from utcodegen.ops.weighted import Weighted, sum_bounds, usable_bias
 
 _INT32_CODE = 2  # in the schema's TensorType
 _TYPES = "int8 int16 uint8 int4 float32"
@@ -38,19 +41,57 @@ def _has_constants(operands: tuple[Value, ...]) -> bool:
     return all(value.data is not None for value in operands[1:])
 
 
+def with_usable_scales(
+    source: Operator, op: Weighted, operands: tuple[Value, ...]
+) -> tuple[Value, ...]:
+    """Coarsens the weights of a channel whose multiplier would be too small to store.
+
+    A dead filter has such a scale, and its 64-bit bias is then its whole result. Rounding the
+    weights moves that by less than 2^-16 of a step for each of them.
+    """
+    x, weights, bias = operands
+    op.infer(tuple(value.type for value in operands), source.outputs)
+    if x.type.dtype == FLOAT32:
+        return operands
+    ratio = op.ratio(x.type, weights.type, source.outputs[0])
+    if ratio.min() >= LEAST_RATIO:
+        return operands
+    steps = ratio * np.abs(sum_bounds(op, operands)).max(axis=0)
+    is_lost = (ratio < LEAST_RATIO) & (steps >= 1)
+    if not is_lost.any():
+        return operands
+    doublings = np.frexp(LEAST_RATIO)[1] - np.frexp(ratio)[1]
+    gain = np.ldexp(1.0, doublings if len(ratio) == 1 else doublings * is_lost)
+
+    coding, zero_point = weights.type.quantization, weights.type.zero_point
+    assert weights.data is not None and bias.data is not None and coding
+    by_channel = np.moveaxis(Tensor(weights.type, weights.data).centred(), op.channel_axis, -1)
+    codes = np.moveaxis(np.rint(by_channel / gain), -1, op.channel_axis) + zero_point
+    coding = replace(coding, scales=tuple((weights.type.scales * gain).astype(FLOAT32)))
+    offsets = np.rint(usable_bias(bias.data) / gain)
+    return (
+        x,
+        source.weights(codes, replace(weights.type, quantization=coding)),
+        source.weights(offsets, bias.type),
+    )
+
+
 def _convolution(kind: type[Conv2D | DepthwiseConv2D], source: Operator) -> Reading:
     # The depth multiplier in the options can be 0 or stale; the shapes imply the real one.
     operands = _operands(source, kind.weights_rank, kind.channel_axis)
     require(_has_constants(operands), "the weights and the bias must be constants")
     _, height, width, _ = operands[1].type.shape
-    return weighted_layer(source, kind(source.activation(), source.window(height, width)), operands)
+    op = kind(source.activation(), source.window(height, width))
+    return weighted_layer(source, op, with_usable_scales(source, op, operands))
 
 
 def _fully_connected(source: Operator) -> Reading:
     require(not source.option("WeightsFormat"), "the weights are shuffled; only plain ones work")
     op = FullyConnected(source.activation(), bool(source.option("KeepNumDims")))
     operands = _operands(source, op.weights_rank, op.channel_axis)
-    return weighted_layer(source, op if _has_constants(operands) else MatMul(op), operands)
+    if _has_constants(operands):
+        return weighted_layer(source, op, with_usable_scales(source, op, operands))
+    return weighted_layer(source, MatMul(op), operands)
 
 
 READERS = {
