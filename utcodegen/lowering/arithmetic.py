@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from utcodegen.fixed import Activation, Requant
-from utcodegen.ir import FLOAT32, INT8, Tensor, TensorType, Types
+from utcodegen.ir import FLOAT32, INT8, INT16, Tensor, TensorType, Types
 from utcodegen.lowering.elementwise import binary_calls, or_table
 from utcodegen.lowering.functors import (
     IDENTITY,
@@ -38,7 +38,7 @@ from utcodegen.ops.arithmetic import (
     Sub,
 )
 from utcodegen.ops.elementwise import WORD, every_byte
-from utcodegen.program import Call, Spec, Table
+from utcodegen.program import Call, Spec, Table, cpp_type
 
 
 def _arithmetic(op: Arithmetic, layer: Layer) -> Iterator[Call]:
@@ -113,7 +113,16 @@ def _product(op: Mul, types: Types, requant: Requant, out: TensorType) -> Functo
     output = folded(requant, out, values, doubled=True)
     first = centred(a, op.gain(a) * (2 if output else 1))
     sums = composed("Each", first=first, second=centred(b), join=named("plain", "MUL"))
-    return sums.then(output or rescaled(requant, out, values))
+    return sums.then(output or _int16_rescale(requant, out) or rescaled(requant, out, values))
+
+
+def _int16_rescale(requant: Requant, out: TensorType) -> Functor | None:
+    """For a product of two int16, which has no room to be doubled."""
+    right, multiplier = -requant.shift.item(), requant.multiplier.item()
+    if out.dtype != INT16 or not 0 < right < 31 or multiplier < 2**30:
+        return None
+    spec = Spec.of("Rescale", right=right, low=requant.low, high=requant.high)
+    return step("coded", "ProductRescale", cpp_type(INT16), spec, cycles=4, multiplier=multiplier)
 
 
 def _quotient(types: Types, requant: Requant, out: TensorType) -> Functor:

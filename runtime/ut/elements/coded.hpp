@@ -102,6 +102,24 @@ struct FoldedRescale {
   }
 };
 
+// The same for a value of up to 2^30, such as a product of two int16, and a zero point of 0.
+template <class Code, class Spec>
+struct ProductRescale {
+  int32_t multiplier;  // at least 2^30
+
+  UT_INLINE Code operator()(int32_t value) const {
+    const int32_t rounding = (1 << (Spec::right - 1)) + (value >> 31);
+#if defined(__ARM_FEATURE_DSP) && defined(__thumb2__)
+    // The multiplier is doubled instead. That wraps by 2^32, which adding the value makes up for.
+    const int32_t word =
+        add_high_word(value, as_signed(2 * as_unsigned(multiplier)), rounding + value);
+#else
+    const int32_t word = rounding + multiply_q31(value, multiplier);
+#endif
+    return saturate<Spec::right, Spec::low, Spec::high, Code>(word);
+  }
+};
+
 // An int8 sum or difference. See utcodegen/lowering/sum_fit.py.
 template <class Spec>
 struct FittedSum {

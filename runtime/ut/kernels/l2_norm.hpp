@@ -38,15 +38,32 @@ struct L2Normalize {
 
   template <class Code>
   static void apply(L2Normalize self, const Code* in, Code* out, int depth) {
+    const int32_t zero_point = self.zero_point;
     int32_t total = 0;
-    for (int i = 0; i < depth; ++i) total += (in[i] - self.zero_point) * (in[i] - self.zero_point);
+    each(depth,
+         [&](int i) UT_INLINE_LAMBDA { total += (in[i] - zero_point) * (in[i] - zero_point); });
     int shift = 0;
     const int32_t multiplier = total > 1 ? inverse_root(total, shift) : INT32_MAX;
-    for (int i = 0; i < depth; ++i) {
-      const int32_t raised = (in[i] - self.zero_point) * (1 << self.early_bits);
-      const int32_t steps = rescale(raised, multiplier, shift + 7 - self.early_bits);
-      out[i] = static_cast<Code>(fold::to_code<Code>(steps, Limits<Code>::lowest + 128));
-    }
+    // As in element::FoldedRescale: doubling the value makes the first rounding a high word, and
+    // `addend` holds the middle code and the second rounding, which is one less below zero.
+    shift += 7 - self.early_bits;
+    const int32_t factor = 2 << (self.early_bits + greater(shift, 0)),
+                  offset = -zero_point * factor;
+    const int32_t right = greater(-shift, 0), sign_mask = right ? -1 : 0;
+    const int32_t addend = (2 * (Limits<Code>::lowest + 128) + 1) << right >> 1;
+    each(depth, [&](int i) UT_INLINE_LAMBDA {
+      const int32_t even = in[i] * factor + offset;
+      const int32_t word = add_high_word(even, multiplier, addend + (sign_mask & even >> 31));
+      out[i] = saturate<0, Limits<Code>::lowest, Limits<Code>::highest, Code>(word >> right);
+    });
+  }
+
+ private:
+  template <class Body>
+  UT_INLINE static void each(int count, Body body) {
+    int i = 0;
+    for (; i + 4 <= count; i += 4) body(i), body(i + 1), body(i + 2), body(i + 3);
+    for (; i < count; ++i) body(i);
   }
 };
 
