@@ -27,7 +27,7 @@ from utcodegen.text import printable
 Progress = Callable[[str, int, int], None]  # the stage, the samples done, and their number
 
 _FEW_SAMPLES = 20
-_MARK = "Quantized by utcodegen"  # the description in the file
+_MARK = "Quantized by utcodegen"  # the description in the file, which the SVDF reader knows too
 _MOST_MEASURED = 32
 _WORST_NAMED = 3
 _POOR_DB = 10
