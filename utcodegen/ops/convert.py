@@ -120,7 +120,8 @@ def needs_rescaling(x: TensorType, out: TensorType) -> bool:
     """
     if x.dtype != out.dtype or len(out.scales) > 1 or not (x.scales.any() and out.scale > 0):
         return False
-    mismatch = np.abs(x.scales.astype(np.float64) / float(out.scale) - 1).max()
+    with np.errstate(invalid="ignore"):  # a damaged scale is refused later
+        mismatch = np.abs(x.scales.astype(np.float64) / float(out.scale) - 1).max()
     return bool(x.zero_point != out.zero_point or mismatch * farthest_step(x) >= 0.5)
 
 

@@ -147,7 +147,7 @@ class Product(Reduce):
     def is_precise(self, x: TensorType, out: TensorType) -> bool:
         """Whether the partial products fit 32 bits, and their roundings stay small to the end."""
         share, count = self._share(x, out), self.count(x)
-        with np.errstate(over="ignore"):
+        with np.errstate(all="ignore"):
             growth = (farthest_step(x) * share) ** np.arange(count)
             largest = farthest_step(x) * growth.max() * max(share, 1)
             error = share / 2 * growth[:-1].sum()

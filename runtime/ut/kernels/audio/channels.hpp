@@ -57,18 +57,38 @@ struct SpectralSubtraction {
 
   template <class In, class Out, class Noise, class Average>
   UT_NOINLINE static void run(const Params&, Rows, In in, Out out, Noise noise, Average averages) {
-    repeat<Out::row_size, 2>([=](int i) UT_INLINE_LAMBDA {
+    constexpr int channels = Out::row_size;
+    uint32_t input_bits = 0, high_bits = 0;
+    repeat<channels, 4>([&](int i) UT_INLINE_LAMBDA {
+      input_bits |= in.row(0)[i];
+      high_bits |= static_cast<uint32_t>(averages[i] >> 32);
+    });
+    if (high_bits || uint64_t{input_bits} << Spec::average_bits >> 32) {
+      subtract<uint64_t, channels, 1>(in.row(0), out.row(0), noise, averages);
+    } else {
+      subtract<uint32_t, channels, 2>(in.row(0), out.row(0), noise, averages);
+    }
+  }
+
+ private:
+  // `Level` holds the inputs with their fractional bits and the old averages, and so the new ones.
+  template <class Level, int Channels, int Unroll, class Noise, class Average>
+  UT_NOINLINE static void subtract(const uint32_t* in, uint32_t* out, Noise noise,
+                                   Average averages) {
+    repeat<Channels, Unroll>([=](int i) UT_INLINE_LAMBDA {
       const uint64_t new_weight = i % 2 ? +Spec::odd_new : +Spec::even_new;
       const uint64_t old_weight = i % 2 ? +Spec::odd_old : +Spec::even_old;
-      const uint64_t x = in.row(0)[i], raised = x << Spec::average_bits;
-      const uint64_t average =
-          (raised * new_weight + averages[i] * old_weight) >> Spec::weight_bits;
-      const uint64_t taken = average < raised ? average : raised;
+      const uint32_t x = in[i];
+      const Level raised = Level{x} << Spec::average_bits, old = static_cast<Level>(averages[i]);
+      const Level average =
+          static_cast<Level>((raised * new_weight + old * old_weight) >> Spec::weight_bits);
+      const Level taken = average < raised ? average : raised;
+      const Level kept = Spec::clamping ? taken : average;
       const uint32_t left = static_cast<uint32_t>((raised - taken) >> Spec::average_bits);
-      const uint32_t least = at_most_32_bits(x * Spec::least_share >> Spec::weight_bits);
-      averages[i] = Spec::clamping ? taken : average;
-      noise[i] = at_most_32_bits(averages[i]);
-      out.row(0)[i] = left > least ? left : least;
+      const uint32_t least = at_most_32_bits(uint64_t{x} * Spec::least_share >> Spec::weight_bits);
+      averages[i] = kept;
+      noise[i] = at_most_32_bits(kept);
+      out[i] = left > least ? left : least;
     });
   }
 };
@@ -82,9 +102,11 @@ struct GainControl {
     for (int i = 0; i < Out::row_size; ++i) {
       const uint64_t gain = as_unsigned(greater(gain_for(noise.row(0)[i], table.row(0)), 0));
       const uint64_t ratio = in.row(0)[i] * gain >> Shift;
-      const uint32_t small = static_cast<uint32_t>(ratio);
+      const uint32_t low = static_cast<uint32_t>(ratio);
       // r * r / 4 below 2, and r - 1 from there, going from 12 fractional bits to 6.
-      out.row(0)[i] = ratio < 2 << 12 ? small * small >> 20 : at_most_32_bits((ratio >> 6) - 64);
+      const uint32_t shrunk = low < 2 << 12 ? low * low >> 20 : (low >> 6) - 64;
+      out.row(0)[i] =
+          __builtin_expect(ratio == low, true) ? shrunk : at_most_32_bits((ratio >> 6) - 64);
     }
   }
 
