@@ -71,3 +71,18 @@ def test_attention_can_find_and_clear_a_fully_masked_row(on, tmp_path):
     net.output(net.Where(is_empty, 0.0, net.Softmax(masked)))
     (shares,) = utcodegen.run(net.save(tmp_path / "m.onnx"), net.samples(1), on=on)
     assert shares.tolist() == [[[0, 0], [1, 0]]]
+
+
+@pytest.mark.parametrize("on", ["reference", "host"])
+def test_onnx_pools_pads_and_clamps_keep_infinities(on, tmp_path):
+    from tests.onnx_models.builder import Builder
+
+    net = Builder(opset=17)
+    x = net.input(1, 5, 4)
+    padded = net.Pad(x, np.int64([0, 0, 1, 0, 0, 1]), -INF)
+    net.output(net.GlobalMaxPool(padded), net.MaxPool(x, kernel_shape=[6], pads=[1, 1]))
+    net.output(net.ReduceMin(x, axes=[-1]), net.Clip(x, float(-LARGEST)), net.Relu(x))
+    expected = ROWS.max(1), ROWS.max(1), ROWS.min(1), ROWS.clip(min=-LARGEST), ROWS.clip(min=0)
+    results = utcodegen.run(net.save(tmp_path / "m.onnx"), [ROWS[None, None]], on=on)
+    for got, want in zip(results, expected, strict=True):
+        np.testing.assert_array_equal(got.ravel(), want.ravel())

@@ -105,7 +105,7 @@ LAYERS = {
     "left shift": partial(conv, kind="INT8", depth=9, bias=NO_BIAS, ratio=[2**15, 2**-9] * 2),
     "depthwise": depthwise,
     "int16": partial(dense, kind="INT16", depth=1100, bias=NO_BIAS, ratio=2**-18),
-    "int16 result": partial(conv, kind="INT16", depth=40, bias=np.int64(NO_BIAS), ratio=32),
+    "int16 result": partial(conv, kind="INT16", depth=40, bias=np.int64(NO_BIAS), ratio=16),
     "huge bias": partial(
         conv, kind="INT16", depth=4, bias=np.int64([2**63 - 1, -(2**63), 2**50, 0]), ratio=2**-10
     ),
@@ -120,7 +120,7 @@ LAYERS = {
         dense, kind="INT8", depth=8, bias=AT_THE_ENDS, ratio=2**-25, computed=True
     ),
     "computed int16": partial(
-        dense, kind="INT16", depth=40, bias=np.int64(NO_BIAS), ratio=32, computed=True
+        dense, kind="INT16", depth=40, bias=np.int64(NO_BIAS), ratio=16, computed=True
     ),
     "product": partial(elementwise, name="MUL", formula=np.multiply, kind="INT8", scale=2**-22),
     "int16 product": partial(
