@@ -10,8 +10,8 @@ from tests import running
 from tests.cases import simple
 from tests.cases.net import VALID, Net
 from utcodegen.fixed import Requant, rescale, split_ratio
+from utcodegen.isa.common.line_fit import _first_hit, fit_lines
 from utcodegen.lowering.filters import Filters
-from utcodegen.lowering.line_fit import _first_hit, fit_lines
 
 
 def agree_with_tflite_micro(path, inputs, on="reference"):

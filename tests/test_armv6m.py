@@ -7,8 +7,8 @@ from tests import running
 from tests.cases.net import SAME, VALID, Net
 from tests.cases.weighted import conv, dense, depthwise
 from utcodegen.fixed import Requant
+from utcodegen.isa.armv6m.scaling import find_scaling
 from utcodegen.lowering.filters import Filters
-from utcodegen.lowering.m0.scaling import find_scaling
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -52,7 +52,7 @@ def edges(net):
 def test_edges(objective, compiler, level, tmp_path):
     path = edges(Net(0)).save(tmp_path / "edges.tflite")
     build = running.compiled(path, board="cortex-m0", optimize=objective)
-    assert all(call.method.startswith("armv6m") for call in build.plan.program.calls)
+    assert all(call.method.backend == "ARMv6-M" for call in build.plan.program.calls)
     assert running.check_on_arm(build, compiler=compiler, flags=(level,)).mismatch is None
     if objective == "ram":
         assert running.check_on_host(build).mismatch is None

@@ -121,8 +121,8 @@ def test_sdram_under_a_framework_is_refused_until_the_file_decides(classifier, t
 
     with pytest.raises(utcodegen.InputError, match=r"\.sdram at 0xc0000000, which is Device"):
         build("")
-    assert "armv6m" in build("unaligned = false\n").layers[0].kernel
-    assert "dsp" in build("unaligned = true\n").layers[0].kernel
+    assert "ARMv6-M" in build("unaligned = false\n").layers[0].kernel
+    assert "DSP" in build("unaligned = true\n").layers[0].kernel
 
 
 def test_ram_across_the_bus_boundary_gets_no_unaligned_access(classifier, tmp_path):

@@ -64,7 +64,7 @@ def test_a_variable_that_no_run_assigns_can_hold_weights(tmp_path):
     x = net.input((1, 4), *CODING)
     net.operator("FULLY_CONNECTED", [x, stored, -1], net.like(x), "FullyConnectedOptions")
     report = utcodegen.compile(net.save(tmp_path / "m.tflite"), tmp_path / "o", sources_only=True)
-    assert (report.state_bytes, report.layers[0].kernel.split()[-1]) == (0, "dense")
+    assert (report.state_bytes, report.layers[0].kernel.split()[0]) == (0, "dense")
 
 
 def test_a_loop_may_swap_its_values_and_a_branch_may_assign(tmp_path):

@@ -11,7 +11,7 @@ from tests.cases.net import NONE, RELU, Net
 
 
 def methods(path, **options):
-    return [call.method for call in running.compiled(path, **options).plan.program.calls]
+    return [call.method.task for call in running.compiled(path, **options).plan.program.calls]
 
 
 def assert_equals_oracle(oracle, path, inputs, **how):
@@ -46,7 +46,7 @@ def test_sums_and_products_on_every_pair(core, tmp_path):
 def test_functions_of_one_byte_become_one_table(tmp_path):
     net = Net()
     chains(net)
-    assert methods(net.save(tmp_path / "m.tflite")) == ["portable lookup"] * 3
+    assert methods(net.save(tmp_path / "m.tflite")) == ["table lookup"] * 3
 
 
 def _floats(count):

@@ -42,7 +42,7 @@ def test_limits(layers, compiler, tmp_path):
     net = Net()
     layers(net)
     build = running.compiled(net.save(tmp_path / "limits.tflite"), board="cortex-m55")
-    assert all(call.method.startswith("mve") for call in build.plan.program.calls)
+    assert all(call.method.backend == "Helium" for call in build.plan.program.calls)
     assert running.check_on_host(build, compiler=compiler).mismatch is None
     assert running.check_on_arm(build, compiler=compiler).mismatch is None
 

@@ -114,7 +114,7 @@ def test_chains_of_each_type_fuse_and_shrink(optimize, tmp_path):
     build = running.compiled(net.save(tmp_path / "m.tflite"), optimize=optimize)
     calls = build.plan.program.calls
     if optimize == "size":
-        assert {call.method for call in calls} == {"portable compact"}
+        assert {call.method.task for call in calls} == {"compact convolution"}
     else:
         assert any(call.accumulates for call in calls)
     assert running.check_on_arm(build).mismatch is None

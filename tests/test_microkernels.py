@@ -116,7 +116,7 @@ def test_cost_hardly_depends_on_the_compilers_flags(core, typical):
             profile = measure(build, running.emulated(build, workspace, flags=flags), sample)
             costs.append(profile.modelled_cycles or profile.instructions)
     assert costs[1] <= 1.1 * costs[0]
-    assert not any(layer.layer.kernel.startswith("portable") for layer in profile.layers)
+    assert not any(layer.layer.kernel.endswith("(C++)") for layer in profile.layers)
 
 
 @pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m4"])

@@ -15,8 +15,8 @@ from tests.cases import FAMILIES, SIMPLE, SWEEPS, WEIGHTED, sweep
 from tests.cases.wrapping import trusted_outputs
 from utcodegen.assets import RUNTIME
 from utcodegen.frontends.tflite.readers import READERS
-from utcodegen.lowering.homes import Copy
 from utcodegen.lowering.rules import RULES
+from utcodegen.lowering.state_buffers import Copy
 from utcodegen.model import load
 from utcodegen.ops.arithmetic import FineMul
 from utcodegen.ops.custom import Custom
@@ -98,7 +98,7 @@ def test_arm_binary(name, core, compiler, model):
 @pytest.mark.parametrize("name", WEIGHTED)
 def test_portable_kernels(name, model):
     build = running.compiled(model(name), board="cortex-m0", kernels="portable")
-    assert all(call.method.startswith("portable") for call in build.plan.program.calls)
+    assert all(call.method.backend == "C++" for call in build.plan.program.calls)
     assert running.check_on_host(build).mismatch is None
     assert running.check_on_arm(build).mismatch is None
 

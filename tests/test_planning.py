@@ -48,7 +48,9 @@ def test_too_much_overlap_is_caught_and_would_be_wrong(one_conv):
     with pytest.raises(PlanError, match="before it has read it"):
         check_plan(moved(plan, call.output.buffer, plan.offsets[call.output.buffer] + 4))
     in_place = moved(plan, call.output.buffer, source)
-    project = emit_project(in_place, one_conv.board, frozenset(), Name("model"), "m", Placing())
+    project = emit_project(
+        in_place, one_conv.board, one_conv.board.core.target, Name("model"), "m", Placing()
+    )
     assert not running.check_on_host(replace(one_conv, plan=in_place, project=project), ()).passed
 
 
@@ -96,7 +98,10 @@ def test_slices_and_concatenations_are_views(tmp_path):
     whole = stacked(net, net.input((30, 8), 0.1, 0), net.input((20, 8), 0.1, 0))
     outputs = [whole, rows_of(net, whole, 25, 10)]
     plan = running.compiled(net.save(tmp_path / "m.tflite", outputs)).plan
-    assert ([call.method for call in plan.program.calls], plan.arena_bytes) == (["view"] * 2, 400)
+    assert ([call.method.task for call in plan.program.calls], plan.arena_bytes) == (
+        ["no copy"] * 2,
+        400,
+    )
     with pytest.raises(PlanError, match="moves nothing"):
         check_plan(moved(plan, plan.program.calls[1].output.buffer, 0))
 

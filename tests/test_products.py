@@ -71,7 +71,7 @@ def test_a_constant_matrix_is_packed_as_a_dense_layer(tmp_path):
     products.batch_matmul(net, "INT8", ((2,), (1, 1)), 4, 16, 8, constant=1)
     net.change(net.operators[0].inputs[1], zero_points=(0,))
     method = running.compiled(net.save(tmp_path / "m.tflite")).plan.program.calls[-1].method
-    assert method.startswith("dsp") and "matmul" not in method
+    assert method.backend == "DSP" and method.task != "product of tensors"
 
 
 def test_dynamic_range_products_equal_litert(tmp_path):

@@ -18,7 +18,7 @@ def test_ties_their_neighbours_and_extremes(core, searches, tmp_path):
     for coding in (1.0, 3, "INT8"), (1.0, 0, "INT16"), (2 / 255, 128, "UINT8"):
         simple.quantize(net, x, *coding)
     build = running.compiled(net.save(tmp_path / "m.tflite"), board=core)
-    assert sum("search" in call.method for call in build.plan.program.calls) == searches
+    assert sum("search" in call.method.task for call in build.plan.program.calls) == searches
 
     halves = np.arange(_SIZE, dtype=np.float32) / 2 - _SIZE / 4
     ties = halves, halves * np.float32(2 / 255), halves * 127

@@ -33,7 +33,7 @@ def test_weights_stay_narrow_in_flash(stored, width, tmp_path):
     path = small_net(stored).save(tmp_path / "m.tflite")
     for options in {}, {"board": "cortex-m0", "optimize": "size"}:
         calls = running.compiled(path, **options).plan.program.calls
-        tables = [call.params.members["weights"] for call in calls if "tile" in call.method]
+        tables = [call.params.members["weights"] for call in calls if "tile" in call.method.variant]
         assert {table.data.itemsize for table in tables} == {width}
 
 

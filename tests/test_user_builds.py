@@ -203,7 +203,7 @@ def test_a_board_without_an_fpu_runs_the_kernels_that_it_was_planned_for(core, c
     weighted.conv(net, simple.quantize(net, x, 0.02, 3), 8, style="usual")
     build = running.compiled(net.save(tmp_path / "m.tflite"), board=board)
     in_float, _, in_int8 = (call.method for call in build.plan.program.calls)
-    assert "float 1x1" in in_float and in_int8.startswith("dsp")
+    assert (in_float.variant, in_int8.backend) == ("1x1 tile", "DSP")
     # The library's own checks stop this build if the flags leave out those instructions.
     assert running.check_on_arm(replace(build, board=build.board.bare), compiler=compiler).passed
 

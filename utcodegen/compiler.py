@@ -107,5 +107,5 @@ def _emitted(model: Model, name: Name, fitting: Fitting, fit: Fit) -> Compiled:
         settings.weights_section or board.weights_section,
         tuple(fit.banks),
     )
-    project = emit_project(plan, board, fitting.features, name, model._path.name, placing)
+    project = emit_project(plan, board, fitting.target, name, model._path.name, placing)
     return Compiled(model._graph, settings, board, plan, project, fitting, fit.ram_bytes)

@@ -8,12 +8,13 @@ from weakref import WeakKeyDictionary
 
 from utcodegen.errors import DoesNotFitError, InputError
 from utcodegen.ir import Array, Graph
+from utcodegen.isa import backends_for
 from utcodegen.lowering import lower
 from utcodegen.lowering.stream import stream_input
 from utcodegen.options import Settings
 from utcodegen.planning import Planner, pause_evenly, pause_for_rows, reordered, with_parts_planned
 from utcodegen.program import Plan
-from utcodegen.targets import Board, known_boards
+from utcodegen.targets import Board, Target, known_boards
 from utcodegen.targets.room import beside_code
 
 _STACK_ALLOWANCE = 512  # until there is a linked image to measure
@@ -73,9 +74,11 @@ class Fitting:
         return min(fits, key=lambda fit: fit.ram_bytes)
 
     @property
-    def features(self) -> frozenset[str]:
-        """The features of the core that kernels may be chosen for."""
-        return self.board.core.features if self.settings.kernels == "tuned" else frozenset()
+    def target(self) -> Target:
+        """The processor, without its instruction sets if the options ask for plain C++."""
+        target = self.board.core.target
+        is_tuned = self.settings.kernels == "tuned"
+        return target if is_tuned else replace(target, instruction_sets=frozenset())
 
     @property
     def ram_limit(self) -> int:
@@ -118,9 +121,10 @@ class Fitting:
         streams, keeps_inputs = self.settings.stream_input, self.settings.keep_inputs
         planners = _PLANNERS.setdefault(self.graph, {})
         for objective in dict.fromkeys((self.settings.optimize, "ram")):
-            key = self.features, objective, streams, keeps_inputs
+            key = self.target, objective, streams, keeps_inputs
             if key not in planners:
-                lowered = lower(self.graph, self.features, objective, objective == "ram" or streams)
+                backends, tall_signals = backends_for(self.target), objective == "ram" or streams
+                lowered = lower(self.graph, self.target, backends, objective, tall_signals)
                 program = replace(with_parts_planned(lowered), keeps_inputs=keeps_inputs)
                 planners[key] = Planner(reordered(stream_input(program) if streams else program))
             yield planners[key]

@@ -1,6 +1,6 @@
 // The types that weights and accumulators can have in the plain C++ kernels.
 //
-// Packed by  utcodegen/lowering/portable.py
+// Packed by  utcodegen/lowering/plain_filters.py
 #ifndef UT_RELEASE_SUMS_HPP
 #define UT_RELEASE_SUMS_HPP
 
@@ -94,7 +94,7 @@ UT_INLINE int32_t rescale_to_even(int64_t sum, int32_t factor, int right) {
   return fraction == UINT64_C(1) << 63 ? nearest & ~1 : nearest;
 }
 
-// How a sum becomes steps of the output. It matches `Rounding` in utcodegen/lowering/portable.py.
+// How a sum becomes steps of the output. It matches `Rounding` in utcodegen/lowering/plain_filters.py.
 struct Rounding {
   enum {
     twice,            // TFLite's usual way. A 64-bit sum is one that could overflow 32 bits.

@@ -84,7 +84,7 @@ def test_the_tuned_kernels_take_such_layers(core, tmp_path):
     model = utcodegen.load(network(3, 5, (None, 1)).save(tmp_path / "m.onnx"))
     build = compile_model(model, Settings(board=core), Name("model"))
     methods = [call.method for call in build.plan.program.calls]
-    assert sum(not method.startswith("portable") for method in methods) >= 5
+    assert sum(method.backend != "C++" for method in methods) >= 5
     assert running.check_on_arm(build).mismatch is None
     if core in ("cortex-m0plus", "cortex-m55"):  # whose twins add the zero point in their own way
         assert running.check_on_host(build, flags=("-O0",)).mismatch is None

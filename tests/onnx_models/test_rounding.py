@@ -63,7 +63,7 @@ def test_the_tuned_kernels_round_once(core, request, tmp_path):
     inputs = dict.fromkeys(node.inputs[0] for node in nodes if node.inputs[0] not in outputs)
     model = utcodegen.Model(path, Graph(tuple(nodes), tuple(inputs), outputs))
     build = compile_model(model, Settings(board=core), Name("model"))
-    tuned = [not call.method.startswith("portable") for call in build.plan.program.calls]
+    tuned = [call.method.backend != "C++" for call in build.plan.program.calls]
     assert np.mean(tuned) > 0.5
     assert running.check_on_arm(build).mismatch is None
     if core in ("cortex-m0plus", "cortex-m55"):  # whose twins have a branch for it

@@ -176,7 +176,7 @@ def test_a_dead_filter_with_a_huge_bias_keeps_the_quick_kernel(tmp_path):
     net = Net()
     LAYERS["dead filters"](net)
     (call,) = running.compiled(net.save(tmp_path / "m.tflite")).plan.program.calls
-    assert call.method.startswith("dsp")
+    assert call.method.backend == "DSP"
 
 
 def test_constant_channels_do_not_overflow_the_next_bias(tmp_path):

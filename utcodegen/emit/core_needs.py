@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from utcodegen.ir import FLOAT32
 from utcodegen.program import Call, Program
+from utcodegen.targets import Target
 
 # Floats in software take 15 to 30 times as long. Below this share of the estimated cycles, as
 # when only the scores are converted, a model hardly slows down without its FPU.
@@ -22,16 +23,15 @@ class CoreNeeds:
     exact_floats: bool  # some layer computes in floats, which -ffast-math would change
 
 
-def core_needs(program: Program, features: frozenset[str]) -> CoreNeeds:
+def core_needs(program: Program, target: Target) -> CoreNeeds:
     in_floats = [call for call in program.calls if _uses_floats(call)]
     float_cycles = sum(call.cycles for call in in_floats)
     all_cycles = sum(call.cycles for call in program.calls)
-    dsp = not features.isdisjoint({"dsp", "dual_issue_dsp"})
     return CoreNeeds(
-        thumb2=dsp or "armv7m" in features,
-        dsp=dsp,
-        helium="mve" in features,
-        fpu="fpu" in features and float_cycles > _NOTABLE_FLOAT_SHARE * all_cycles,
+        thumb2="armv7m" in target.instruction_sets,
+        dsp="dsp" in target.instruction_sets,
+        helium="mve" in target.instruction_sets,
+        fpu=target.fpu and float_cycles > _NOTABLE_FLOAT_SHARE * all_cycles,
         exact_floats=bool(in_floats),
     )
 

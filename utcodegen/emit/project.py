@@ -18,7 +18,7 @@ from utcodegen.emit.network import Network
 from utcodegen.emit.runtime import release_tag, runtime_files
 from utcodegen.errors import InputError
 from utcodegen.program import Plan, Port, View, cpp_type
-from utcodegen.targets import Board
+from utcodegen.targets import Board, Target
 from utcodegen.version import VERSION
 
 _UTENSOR_TYPES = {
@@ -150,9 +150,9 @@ def _pool_bytes(plan: Plan) -> int:
 
 
 def emit_project(
-    plan: Plan, board: Board, features: frozenset[str], name: Name, file_name: str, placing: Placing
+    plan: Plan, board: Board, target: Target, name: Name, file_name: str, placing: Placing
 ) -> Project:
-    """`features` are those of the core that the plan's kernels were chosen for."""
+    """`target` is what the plan's kernels were chosen for."""
     network, symbol = Network(plan, name), name.symbol
     if any(path.startswith(f"custom/{name.cls}.") for path in network.users_headers):
         raise InputError(f"a custom kernel is called {name.cls} too; give the model another --name")
@@ -173,7 +173,7 @@ def emit_project(
         "board": board,
         "network": network,
         "compile_flags": _COMPILE_FLAGS,
-        "needs": core_needs(plan.program, features),
+        "needs": core_needs(plan.program, target),
         "arena_bytes": plan.arena_bytes,
         "state_bytes": plan.program.state_bytes,
         "alignment": plan.program.alignment,

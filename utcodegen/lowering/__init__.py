@@ -4,14 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from utcodegen.ir import Graph, Node, Value
-from utcodegen.lowering.closing import closing_call
+from utcodegen.lowering.backend import Backend
 from utcodegen.lowering.control import control_flow
-from utcodegen.lowering.homes import Home, settle
-from utcodegen.lowering.layer import Buffers, Layer, Names
+from utcodegen.lowering.layer import Buffers, Names
+from utcodegen.lowering.row_accumulators import closing_call
+from utcodegen.lowering.rule import Request
 from utcodegen.lowering.rules import RULES
+from utcodegen.lowering.state_buffers import Home, settle
 from utcodegen.ops.control import ControlFlow
 from utcodegen.ops.layout import Reshape
 from utcodegen.program import Buffer, Call, Port, Program
+from utcodegen.targets import Target
 
 _SCRATCH_WORTH_DOUBLE = 2048  # bytes, which a kernel must save to be let take twice as long
 _PREFERENCES: dict[str, Callable[[Call], tuple[float, ...]]] = {
@@ -22,8 +25,10 @@ _PREFERENCES: dict[str, Callable[[Call], tuple[float, ...]]] = {
 }
 
 
-def lower(graph: Graph, features: frozenset[str], objective: str, tall_signals: bool) -> Program:
-    """`features` are those of the core that kernels may use."""
+def lower(
+    graph: Graph, target: Target, backends: Sequence[Backend], objective: str, tall_signals: bool
+) -> Program:
+    """`backends` offer the kernels of the target's instruction sets."""
     inputs = [Port(x, Buffer(f"in_{i}", x.type.nbytes)) for i, x in enumerate(graph.inputs)]
     homes = [
         Home(Buffer(f"state_{i}", s.old.type.nbytes, initial=s.initial), s.old, s.new)
@@ -31,14 +36,15 @@ def lower(graph: Graph, features: frozenset[str], objective: str, tall_signals: 
     ]
     buffers = [port.buffer for port in inputs] + [home.buffer for home in homes]
     sources = dict(zip(graph.sources, buffers, strict=True))
-    lowering = _Lowering(features, objective, tall_signals)
+    lowering = _Lowering(target, backends, objective, tall_signals)
     program = lowering.program(graph, sources, homes, graph.outputs)
     return replace(program, inputs=tuple(inputs), state=tuple(home.buffer for home in homes))
 
 
 @dataclass(frozen=True)
 class _Lowering:
-    features: frozenset[str]
+    target: Target
+    backends: Sequence[Backend]
     objective: str
     tall_signals: bool
     names: Names = field(default_factory=Names)
@@ -61,7 +67,8 @@ class _Lowering:
         return Program(tuple(calls), (), tuple(ports))
 
     def _call(self, node: Node, buffers: Buffers) -> Call:
-        layer = Layer.of(node, buffers, self.features, self.tall_signals)
+        name = buffers.make_room_for(node)
+        layer = Request(node, name, buffers, self.target, self.tall_signals, self.backends)
         if isinstance(node.op, ControlFlow):
             return control_flow(node.op, layer, self.program)
         offers = (call for rule in RULES[type(node.op)] for call in rule(node.op, layer))

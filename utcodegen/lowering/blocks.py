@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from utcodegen.ir import Array
-from utcodegen.lowering.nest import Axis, merged
+from utcodegen.lowering.loop_nest import Axis, merged
 from utcodegen.program import CppType
 
 HEADER = "ut/blocks.hpp"

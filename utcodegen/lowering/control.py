@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from utcodegen import limits
 from utcodegen.ir import BOOL, Graph, TensorType, Value
-from utcodegen.lowering.homes import Home
 from utcodegen.lowering.layer import Layer
+from utcodegen.lowering.state_buffers import Home
 from utcodegen.ops.control import ControlFlow, If
 from utcodegen.program import Buffer, Call, CppType, Fields, Program, Read
 
@@ -44,7 +44,7 @@ def control_flow(op: ControlFlow, layer: Layer, lower_part: LowerPart) -> Call:
 
     calls = [call for program in parts for call in program.calls]
     whole = layer.call(
-        "portable control flow",
+        "branch" if isinstance(op, If) else "loop",
         kernel,
         Fields(),
         tuple(Read(layer.input(i, (1, value.type.size))) for i, value in enumerate(node.inputs)),

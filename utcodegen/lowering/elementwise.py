@@ -9,8 +9,9 @@ import numpy as np
 
 from utcodegen.ir import TensorType
 from utcodegen.lowering.functors import Functor, lookup, step
-from utcodegen.lowering.layer import Layer, Rule, as_rows, row_axis
-from utcodegen.lowering.nest import Axis, nest, steps
+from utcodegen.lowering.layer import Layer, as_rows, row_axis
+from utcodegen.lowering.loop_nest import Axis, nest, steps
+from utcodegen.lowering.rule import Request, Rule
 from utcodegen.ops.elementwise import BYTES, every_byte, tabulate
 from utcodegen.program import Call, CppType, Read, RowAccess, cpp_type
 
@@ -59,7 +60,7 @@ def broadcast(layer: Layer) -> tuple[tuple[Read, ...], list[list[Axis]]]:
 def or_table(rule: Rule = lambda op, layer: ()) -> Rule:
     """Uses a table where only one byte varies. One with wide entries has to be worth its flash."""
 
-    def offer(op: Any, layer: Layer) -> Iterator[Call]:
+    def offer(op: Any, layer: Request) -> Iterator[Call]:
         node, (out,) = layer.node, layer.node.output_types
         index, x = max(enumerate(node.inputs), key=lambda entry: entry[1].data is None)
         table = tabulate(node, {x: every_byte(x.type.dtype)}) if x.type.dtype in BYTES else None
@@ -67,10 +68,10 @@ def or_table(rule: Rule = lambda op, layer: ()) -> Rule:
             yield from rule(op, layer)
         if table is None or (table.itemsize > 1 and out.size < table.nbytes):
             return
-        yield from unary_calls(layer, "lookup", lookup(table), index)
+        yield from unary_calls(layer, "table lookup", lookup(table), index)
         if out.dtype in BYTES and not np.ptp(table.view(np.uint8) - every_byte(np.dtype(np.uint8))):
             offset = step("coded", "Affine", 1, cpp_type(out.dtype), cycles=1, offset=int(table[0]))
-            yield from unary_calls(layer, "offset", offset, index)
+            yield from unary_calls(layer, "add a constant", offset, index)
 
     return offer
 
@@ -78,7 +79,7 @@ def or_table(rule: Rule = lambda op, layer: ()) -> Rule:
 def unary_rule(method: str, functor: Callable[[Any, TensorType, TensorType], Functor]) -> Rule:
     """`functor` takes the operator and the types of its input and output."""
 
-    def offer(op: Any, layer: Layer) -> Iterator[Call]:
+    def offer(op: Any, layer: Request) -> Iterator[Call]:
         yield from unary_calls(
             layer, method, functor(op, *layer.node.input_types, *layer.node.output_types)
         )
@@ -106,7 +107,7 @@ def _call(
 ) -> Call:
     (out,), cycles = layer.node.output_types, _cycles(functor, reads)
     return layer.call(
-        f"portable {method}",
+        method,
         kernel,
         functor.params,
         reads,

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from utcodegen.fixed import EvenRequant, Integers, Requant, SingleRequant
 from utcodegen.ir import INT8, Node
-from utcodegen.lowering.layer import Rule
 from utcodegen.ops.weighted import Weighted, accumulator_range, usable_bias
 
 
@@ -150,7 +149,3 @@ class Filters:
         return replace(
             self, weights=self.weights[channels], bias=self.bias[channels], requant=requant
         )
-
-
-def only_integers(rule: Rule) -> Rule:
-    return lambda op, layer: rule(op, layer) if layer.node.inputs[0].type.dtype.kind != "f" else ()

@@ -3,14 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
 
 from utcodegen.fixed import Requant
 from utcodegen.ir import Node, Shape, Value
-from utcodegen.ops.weighted import is_plain_int8
-from utcodegen.program import Buffer, Call, CppType, Fields, Read, View
+from utcodegen.program import Buffer, Call, CppType, Fields, Method, Read, View
+from utcodegen.targets import Target
 from utcodegen.text import shape_text
 
 
@@ -37,6 +36,16 @@ class Buffers:
             self._by_value[value] = Buffer(self.names.fresh(name), value.type.nbytes, value.data)
         return self._by_value[value]
 
+    def make_room_for(self, node: Node) -> str:
+        """Gives each output a buffer, and returns a C++ name for the layer."""
+        operator = re.sub("[^a-z0-9]+", "_", node.origin.operator.lower()).strip("_")
+        name = self.names.fresh(f"{operator}_{node.origin.index}")
+        for index in range(-node.op.state_count, 0):  # state is updated in place
+            self.alias(node.outputs[index], node.inputs[index])
+        for value in node.outputs:
+            self.create(value, f"{name}_out")
+        return name
+
     def alias(self, value: Value, same_bytes: Value) -> None:
         self._by_value[value] = self.of(same_bytes)
 
@@ -54,18 +63,8 @@ class Layer:
     node: Node
     name: str
     buffers: Buffers
-    features: frozenset[str]
-    tall_signals: bool = False  # whether every 1-D signal must have rows, so that it can fuse
-
-    @classmethod
-    def of(cls, node: Node, buffers: Buffers, features: frozenset[str], tall_signals: bool) -> Self:
-        operator = re.sub("[^a-z0-9]+", "_", node.origin.operator.lower()).strip("_")
-        name = buffers.names.fresh(f"{operator}_{node.origin.index}")
-        for index in range(-node.op.state_count, 0):
-            buffers.alias(node.outputs[index], node.inputs[index])
-        for value in node.outputs:
-            buffers.create(value, f"{name}_out")
-        return cls(node, name, buffers, features, tall_signals)
+    target: Target
+    tall_signals: bool  # whether every 1-D signal must have rows, so that it can fuse
 
     def input(self, index: int, shape: Shape) -> View:
         return self.buffers.view(self.node.inputs[index], shape)
@@ -76,7 +75,7 @@ class Layer:
 
     def call(
         self,
-        method: str,
+        method: Method | str,
         kernel: CppType,
         params: Fields,
         reads: tuple[Read, ...],
@@ -88,7 +87,10 @@ class Layer:
         others: tuple[View, ...] = (),
         can_fail: bool = False,
     ) -> Call:
-        """A candidate whose kernel sees the output with `shape`."""
+        """A candidate whose kernel sees the output with `shape`.
+
+        For a kernel in plain C++, `method` may be just its task, such as "padding".
+        """
         node, out = self.node, self.node.outputs[0]
         shapes = f"{shape_text(node.inputs[0].type.shape)} -> {shape_text(out.type.shape)}"
         scratch = View.scratch(f"{self.name}_scratch", scratch_bytes)
@@ -97,7 +99,7 @@ class Layer:
             origin=node.origin,
             summary=f"{node.origin} {node.op.describe()}".strip() + f": {shapes}",
             value=out,
-            method=method,
+            method=Method(method) if isinstance(method, str) else method,
             kernel=kernel,
             params=params,
             reads=reads,
@@ -108,14 +110,6 @@ class Layer:
             others=others,
             can_fail=can_fail,
         )
-
-
-Rule = Callable[[Any, Layer], Iterable[Call]]
-Rules = dict[type, Rule]
-
-
-def only_int8(rule: Rule) -> Rule:
-    return lambda op, layer: rule(op, layer) if is_plain_int8(layer.node) else ()
 
 
 def row_axis(shape: Shape) -> int | None:

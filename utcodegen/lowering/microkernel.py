@@ -3,18 +3,33 @@
 from dataclasses import dataclass
 
 from utcodegen.lowering.filters import Filters
-from utcodegen.program import CppType, Fields
+from utcodegen.program import CppType, Fields, Method
 
 
 @dataclass(frozen=True)
 class Microkernel:
     """An inner loop with its packed constants."""
 
-    method: str
+    backend: str
+    variant: str
     type: CppType
     params: Fields
     cycles: float  # estimated, for one output pixel
     code_bytes: int  # estimated
+
+    def method(self, task: str, driver: str = "") -> Method:
+        """`driver` tells the task's drivers apart, where it has several."""
+        return Method(task, self.backend, f"{self.variant} {driver}".strip())
+
+
+@dataclass(frozen=True)
+class InnerLoop:
+    """A loop of products that has no constants of its own, for a C++ kernel to call."""
+
+    backend: str
+    type: CppType
+    mac_cycles: float
+    step: int = 1  # how many elements it takes at a time
 
 
 @dataclass(frozen=True)
@@ -50,16 +65,6 @@ class Strip:
     column_bytes: int
 
 
-def split_loop(count: int, most: int, least_outside: int = 0) -> tuple[int, int, int]:
-    """Splits `count` steps into (unroll, turns, outside the loop), with `most` steps of code.
-
-    It takes the fewest turns, and then the least code.
-    """
-    if count <= most:
-        return 0, 0, count
-    splits = []
-    for unroll in range(1, most + 1):
-        turns = (count - least_outside) // unroll
-        splits.append((turns, unroll + count - unroll * turns, unroll))
-    turns, _, unroll = min(split for split in splits if split[1] <= most)
-    return unroll, turns, count - unroll * turns
+def variant(**flags: bool) -> str:
+    """The names of the flags that are set, such as "paired fitted"."""
+    return " ".join(name for name, is_set in flags.items() if is_set)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from utcodegen.ir import Origin
 from utcodegen.lowering.layer import as_rows
-from utcodegen.program import Call, CppType, Fields, Program, View
+from utcodegen.program import Call, CppType, Fields, Method, Program, View
 from utcodegen.text import shape_text
 
 
@@ -20,7 +20,7 @@ def stream_input(program: Program) -> Program:
         origin=Origin(-1, "STREAMED_INPUT", port.value.name),
         summary=f"The streamed input: {shape_text(kind.shape)}",
         value=port.value,
-        method="portable receive",
+        method=Method("receive a row"),
         kernel=CppType("ut::Receive", "ut/kernels/receive.hpp"),
         params=Fields(),
         reads=(),

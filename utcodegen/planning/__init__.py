@@ -5,7 +5,7 @@ from utcodegen.planning.fusion import Planner
 from utcodegen.planning.lifetimes import lifetimes
 from utcodegen.planning.order import reordered
 from utcodegen.planning.parts import with_parts_planned
-from utcodegen.planning.pauses import pause_evenly, pause_for_rows
+from utcodegen.planning.yield_points import pause_evenly, pause_for_rows
 
 __all__ = [
     "PlanError",

@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from utcodegen.planning.crowds import Spans, crowd_of, stacked
 from utcodegen.planning.lifetimes import Conflict, conflicts, lifetimes
-from utcodegen.planning.nesting import Nesting, with_views
+from utcodegen.planning.overflow_placement import Spans, crowd_of, stacked
+from utcodegen.planning.subviews import Nesting, with_views
 from utcodegen.program import Buffer, Program, Stage
 
 Conflicts = Mapping[Buffer, list[Conflict]]

@@ -1,10 +1,11 @@
 """How a model is computed: kernel calls over buffers, with quantization reduced to integers."""
 
 from utcodegen.program.buffers import Buffer, Read, RowAccess, View
-from utcodegen.program.calls import Call, Plan, Port, Program, Stage, Step
+from utcodegen.program.calls import PLAIN_CPP, Call, Method, Plan, Port, Program, Stage, Step
 from utcodegen.program.cpp import Argument, Assembly, CppType, Fields, Isa, Spec, Table, cpp_type
 
 __all__ = [
+    "PLAIN_CPP",
     "Argument",
     "Assembly",
     "Buffer",
@@ -12,6 +13,7 @@ __all__ = [
     "CppType",
     "Fields",
     "Isa",
+    "Method",
     "Plan",
     "Port",
     "Program",

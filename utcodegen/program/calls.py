@@ -9,6 +9,20 @@ from utcodegen.ir import Array, Origin, Value
 from utcodegen.program.buffers import Buffer, Read, View
 from utcodegen.program.cpp import CppType, Fields
 
+PLAIN_CPP = "C++"
+
+
+@dataclass(frozen=True)
+class Method:
+    """Which kernel a call uses, for people: "matrix multiply (DSP)"."""
+
+    task: str
+    backend: str = PLAIN_CPP
+    variant: str = ""  # the details, such as "paired fitted", which only report.json gives
+
+    def __str__(self) -> str:
+        return f"{self.task} ({self.backend})"
+
 
 @dataclass(frozen=True, eq=False)
 class Call:
@@ -18,7 +32,7 @@ class Call:
     origin: Origin
     summary: str
     value: Value  # what the output must equal
-    method: str  # which kernel this is, for people
+    method: Method
     kernel: CppType
     params: Fields
     reads: tuple[Read, ...]

@@ -15,10 +15,29 @@ def cpp_type(dtype: np.dtype[Any]) -> str:
 
 @dataclass(frozen=True)
 class Isa:
-    """A family of assembly kernels. `header` defines `condition` to 1 where they can run."""
+    """An instruction set that has a folder of kernels in `runtime/ut/micro/`."""
 
-    header: str
-    condition: str
+    folder: str  # also the C++ namespace, and the prefix of the assembler macros
+    title: str  # for people
+
+    @property
+    def header(self) -> str:
+        """Defines `condition` to 1 where the assembly can run."""
+        return f"ut/micro/{self.folder}/available.h"
+
+    @property
+    def condition(self) -> str:
+        return f"UT_{self.folder.upper()}"
+
+    def type(self, name: str, header: str, *arguments: "Argument") -> "CppType":
+        """The C++ type `name`, which `header`.hpp in the folder defines."""
+        path = f"ut/micro/{self.folder}/{header}.hpp"
+        return CppType(f"ut::{self.folder}::{name}", path, arguments or None)
+
+    def assembly(self, name: str, signature: str) -> "Assembly":
+        """The routine in `name`.inc in the folder. `signature` names its C++ type."""
+        source, macro = f"ut/micro/{self.folder}/{name}.inc", f"ut_{self.folder}_{name}"
+        return Assembly(self, source, macro, f"ut::{self.folder}::{signature}")
 
 
 @dataclass(frozen=True)

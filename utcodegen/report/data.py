@@ -105,7 +105,8 @@ class CompiledLayer:
     index: int
     operator: str
     name: str
-    kernel: str
+    kernel: str  # in plain words, such as "matrix multiply (DSP)"
+    variant: str  # which form of that kernel, such as "paired fitted"
     macs: int  # as in the file, before any dead channels were removed
     constant_bytes: int
     output_bytes: int

@@ -20,7 +20,7 @@ def count_calls(
     # Kernels are C++. Any other callee is the compiler's own, such as memcpy for an argument.
     kernels = {each.start for each in image.functions if each.name.startswith("_Z")}
     machine = Machine(image, board, inputs)
-    timing = TIMINGS.get(board.core.timing or "")
+    timing = TIMINGS.get(board.core.target.timing or "")
     decoder = capstone.Cs(
         capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS | capstone.CS_MODE_V8
     )

@@ -111,7 +111,7 @@ def _without_unaligned_access(core: Core) -> Core:
     flag = "-mno-unaligned-access"
     return replace(
         core,
-        features=core.features & {"fpu"} | {"armv6m"},
+        target=replace(core.target, instruction_sets=frozenset({"armv6m"})),
         gcc_flags=(*core.gcc_flags, flag),
         zig_flags=(*core.zig_flags, flag),
     )

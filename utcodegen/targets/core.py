@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from utcodegen.targets.target import Target
+
 
 @dataclass(frozen=True)
 class Counter:
@@ -15,8 +17,7 @@ class Counter:
 @dataclass(frozen=True)
 class Core:
     name: str
-    features: frozenset[str]
-    timing: str | None
+    target: Target
     gcc_flags: tuple[str, ...]
     zig_flags: tuple[str, ...]
     unicorn_model: str | None
@@ -35,13 +36,17 @@ def core_from(name: str, facts: dict[str, Any]) -> Core:
     no_fpu = others.pop("no_fpu", None)
     return Core(
         name,
-        frozenset(facts["features"]),
-        facts.get("timing"),
+        Target(
+            frozenset(facts["instruction_sets"]),
+            facts.get("fpu", False),
+            facts.get("dual_issue", False),
+            facts.get("timing"),
+        ),
         tuple(facts["gcc"].split()),
         tuple(facts["zig"].split()),
         facts.get("unicorn"),
         facts["qemu"],
         facts.get("boot", facts.get("flash", 0)),
         Counter(**facts.get("counter", {})),
-        core_from(name, others | no_fpu) if no_fpu else None,
+        core_from(name, others | no_fpu | {"fpu": False}) if no_fpu else None,
     )

@@ -14,7 +14,7 @@ _MPU_GRAIN, _MPU_REGIONS = 32, 8
 
 def faults_if_unaligned(region: Region, board: Board) -> bool:
     """Code for a core without unaligned access works anywhere."""
-    has_unaligned_access = "armv6m" not in board.core.features
+    has_unaligned_access = "armv7m" in board.core.target.instruction_sets
     return has_unaligned_access and any(region.overlaps(area) for area in _DEVICE_AREAS)
 
 

@@ -1,6 +1,6 @@
 // The latest few inputs, oldest first, as one row. Its state holds all but the oldest.
 //
-// Lowered by  utcodegen/lowering/circular_buffer.py
+// Lowered by  utcodegen/lowering/rules/recurrent/circular_buffer.py
 // Reads       all of the input
 // Writes      the output, and its state in place
 // Scratch     none

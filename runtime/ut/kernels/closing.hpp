@@ -1,6 +1,6 @@
 // Layers that reduce all the rows of their input, and so can take them as a fused chain makes them.
 //
-// Lowered by  utcodegen/lowering/closing.py
+// Lowered by  utcodegen/lowering/row_accumulators.py
 // Reads       the input rows that `rows` names
 // Writes      the whole output, after the last input row
 // Scratch     a 32-bit total for each channel, kept from one call to the next

@@ -1,7 +1,7 @@
 // Convolution, depthwise and dense layers in the least code: shapes are data, so that the layers
 // of a model that have the same types call one function.
 //
-// Lowered by  utcodegen/lowering/compact.py
+// Lowered by  utcodegen/lowering/rules/weighted/compact.py
 // Reads       the input rows under the window
 // Writes      row by row
 // Scratch     none

@@ -1,6 +1,6 @@
 // Concatenation, with one Part for each input.
 //
-// Lowered by  utcodegen/lowering/layout.py
+// Lowered by  utcodegen/lowering/rules/layout.py
 // Reads       row y - Top of each input for output row y, if there is one
 // Writes      row by row
 // Scratch     none

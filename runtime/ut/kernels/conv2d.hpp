@@ -1,6 +1,6 @@
 // Convolution: gathers a tile of patches and hands it to a GEMM microkernel.
 //
-// Lowered by  utcodegen/lowering/conv.py
+// Lowered by  utcodegen/lowering/rules/weighted/conv.py
 // Reads       the input rows under the window; a pixel's patch is read before its result is written
 // Writes      pixel by pixel, or with groups row by row
 // Scratch     Spec::patch_bytes for the tile, then the border described at `edge_run`

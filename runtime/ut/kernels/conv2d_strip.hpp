@@ -1,6 +1,6 @@
 // Convolution whose patches overlap along a row, so that they can share what is gathered.
 //
-// Lowered by  utcodegen/lowering/conv.py
+// Lowered by  utcodegen/lowering/rules/weighted/conv.py
 // Reads       the input rows under the window; those outside the image read `padding`
 // Writes      row by row
 // Scratch     the strip

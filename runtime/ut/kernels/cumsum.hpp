@@ -1,6 +1,6 @@
 // Running sums along one axis. A row holds blocks of Spec::length pixels of Spec::channels.
 //
-// Lowered by  utcodegen/lowering/sequence.py
+// Lowered by  utcodegen/lowering/rules/sequence.py
 // Reads       all of input row y for output row y
 // Writes      row by row
 // Scratch     none

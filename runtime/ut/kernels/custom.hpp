@@ -1,6 +1,6 @@
 // Calls a user's kernel on whole tensors in their own shapes.
 //
-// Lowered by  utcodegen/lowering/custom.py
+// Lowered by  utcodegen/lowering/rules/custom.py
 // Reads       everything, as one row
 // Writes      everything
 // Scratch     none

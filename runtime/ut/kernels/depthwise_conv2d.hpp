@@ -1,6 +1,6 @@
 // Depthwise convolution. Taps outside the image read `padding`, which holds the zero point.
 //
-// Lowered by  utcodegen/lowering/depthwise.py
+// Lowered by  utcodegen/lowering/rules/weighted/depthwise.py
 // Reads       the input rows under the window
 // Writes      row by row
 // Scratch     none

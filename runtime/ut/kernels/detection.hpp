@@ -1,6 +1,6 @@
 // SSD post-processing: decodes boxes and suppresses those that overlap a better one.
 //
-// Lowered by  utcodegen/lowering/detection.py
+// Lowered by  utcodegen/lowering/rules/detection.py
 // Reads       everything. Only boxes whose turn comes are decoded.
 // Writes      all four outputs, with zeros past the count of detections
 // Scratch     a candidate for each anchor, then Spec::most_kept boxes

@@ -1,6 +1,6 @@
 // A dense layer, one input row at a time, read in place.
 //
-// Lowered by  utcodegen/lowering/dense.py
+// Lowered by  utcodegen/lowering/rules/weighted/dense.py
 // Reads       all of input row y for output row y
 // Writes      row by row
 // Scratch     none

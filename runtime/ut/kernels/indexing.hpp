@@ -1,7 +1,7 @@
 // Copies whose places depend on a tensor of indices. A bad index sets `failed`, and reads as 0.
 // Constant indices were checked at build time, and so come without `failed`.
 //
-// Lowered by  utcodegen/lowering/indexing.py
+// Lowered by  utcodegen/lowering/rules/indexing.py
 // Reads       each input as one row, but for the data of a Gather: its row y for output row y
 // Writes      row by row
 // Scratch     none

@@ -1,6 +1,6 @@
 // An LSTM over a sequence. A row is one time step of one batch, so rows must run in order.
 //
-// Lowered by  utcodegen/lowering/lstm.py
+// Lowered by  utcodegen/lowering/rules/recurrent/lstm.py
 // Reads       all of input row y for output row y
 // Writes      row by row, and its state in place
 // Scratch     none

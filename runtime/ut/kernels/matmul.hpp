@@ -1,6 +1,6 @@
 // Batches of products of two matrices, neither of which has to be a constant.
 //
-// Lowered by  utcodegen/lowering/matmul.py
+// Lowered by  utcodegen/lowering/rules/weighted/matmul.py
 // Reads       the rows of `x` that make up a tile, unless it is broadcast, and all of the rest
 // Writes      up to Spec::tile rows at once
 // Scratch     whatever `Products` asks for

@@ -1,6 +1,6 @@
 // Applies a method, such as a softmax, to each vector of `Depth` elements along the last axis.
 //
-// Lowered by  utcodegen/lowering/normalize.py
+// Lowered by  utcodegen/lowering/rules/normalize.py
 // Reads       input row y; each element for the last time before its result is written
 // Writes      element by element, though a method may come back to its results
 // Scratch     none

@@ -1,6 +1,6 @@
 // Padding along any axes. `Row` pads one row of the input, and `Blank` is a row of padding.
 //
-// Lowered by  utcodegen/lowering/layout.py
+// Lowered by  utcodegen/lowering/rules/layout.py
 // Reads       input row y - Top for output row y, if there is one
 // Writes      row by row
 // Scratch     none

@@ -1,6 +1,6 @@
 // Pooling, with a fold and a finish from folds.hpp. Taps outside the image take no part.
 //
-// Lowered by  utcodegen/lowering/pool.py
+// Lowered by  utcodegen/lowering/rules/pool.py
 // Reads       the input rows under the window
 // Writes      row by row
 // Scratch     none

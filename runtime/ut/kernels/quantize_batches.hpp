@@ -1,7 +1,7 @@
 // Fits 8 bits to each batch of Spec::depth floats. It gives the codes less their zero point, as
 // floats, and each batch's scale.
 //
-// Lowered by  utcodegen/lowering/real/dynamic_range.py
+// Lowered by  utcodegen/lowering/rules/weighted/dynamic_range.py
 // Reads       a whole batch, and then each element again before it writes that element's code
 // Writes      element by element
 // Scratch     none

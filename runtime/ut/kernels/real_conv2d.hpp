@@ -1,6 +1,6 @@
 // Float convolution, depthwise and dense layers. The input is read in place.
 //
-// Lowered by  utcodegen/lowering/real/weighted.py
+// Lowered by  utcodegen/lowering/rules/weighted/real.py
 // Reads       the input rows under the window; with Spec::down, under the windows of a whole tile
 // Writes      row by row, or with Spec::down up to Spec::tile rows at once
 // Scratch     none

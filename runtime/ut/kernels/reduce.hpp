@@ -1,7 +1,7 @@
 // A reduction over any axes. `Kept` walks the output pixels of a row, and `Reduced` the `Count`
 // terms of each. A pixel has `Channels` neighbouring results, whose terms are neighbours too.
 //
-// Lowered by  utcodegen/lowering/reduce.py
+// Lowered by  utcodegen/lowering/rules/reduce.py
 // Reads       all of input row y for output row y
 // Writes      row by row
 // Scratch     none

@@ -1,6 +1,6 @@
 // Resizing of images, with the source of every row and column in tables.
 //
-// Lowered by  utcodegen/lowering/resize.py
+// Lowered by  utcodegen/lowering/rules/resize.py
 // Reads       the input rows that the table lists for output row y
 // Writes      row by row
 // Scratch     none

@@ -1,6 +1,6 @@
 // Takes each element from one of two inputs. All three inputs broadcast, each by its own Nest.
 //
-// Lowered by  utcodegen/lowering/binary.py
+// Lowered by  utcodegen/lowering/rules/binary.py
 // Reads       row y of each input, or its only row; each element before its result is written
 // Writes      element by element
 // Scratch     none

@@ -1,6 +1,6 @@
 // Slices, transposes, tiles and whatever else picks elements at regular steps.
 //
-// Lowered by  utcodegen/lowering/layout.py
+// Lowered by  utcodegen/lowering/rules/layout.py
 // Reads       input row Source::at(y) for output row y, by `Row` and from byte Column::at(y)
 // Writes      row by row
 // Scratch     none

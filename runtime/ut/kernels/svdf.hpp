@@ -1,6 +1,6 @@
 // SVDF: each filter makes one feature of the input, and weighs its latest few. A row is a batch.
 //
-// Lowered by  utcodegen/lowering/svdf.py
+// Lowered by  utcodegen/lowering/rules/recurrent/svdf.py
 // Reads       all of input row y for output row y
 // Writes      row by row, and its state in place
 // Scratch     none

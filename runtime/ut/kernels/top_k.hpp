@@ -1,6 +1,6 @@
 // The greatest elements of each row, in falling order, and their positions.
 //
-// Lowered by  utcodegen/lowering/sequence.py
+// Lowered by  utcodegen/lowering/rules/sequence.py
 // Reads       all of input row y for output row y
 // Writes      row by row, in both outputs
 // Scratch     none

@@ -1,7 +1,7 @@
 // A slice or a concatenation whose tensors the plan has put in place, so that nothing moves.
 // It stays a call so that it has a line in a trace and in a profile.
 //
-// Lowered by  utcodegen/lowering/layout.py
+// Lowered by  utcodegen/lowering/rules/layout.py
 #ifndef UT_RELEASE_KERNELS_VIEW_HPP
 #define UT_RELEASE_KERNELS_VIEW_HPP
 

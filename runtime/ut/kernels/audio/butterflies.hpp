@@ -1,6 +1,6 @@
 // A complex FFT by decimation in time, with stages of radix 2 to 5.
 //
-// Packed by  utcodegen/lowering/audio/fft.py
+// Packed by  utcodegen/lowering/rules/audio/fft.py
 //
 // Each stage has its own run of twiddles, in the order that it reads them:
 //

@@ -1,6 +1,6 @@
 // What an audio front end does to each channel of a filter bank.
 //
-// Lowered by  utcodegen/lowering/audio/features.py
+// Lowered by  utcodegen/lowering/rules/audio/features.py
 // Reads       the only row of each input
 // Writes      element by element
 // Scratch     none

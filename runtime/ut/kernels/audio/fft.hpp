@@ -1,6 +1,6 @@
 // Real FFTs, each by way of a complex one of half the length.
 //
-// Lowered by  utcodegen/lowering/audio/fft.py
+// Lowered by  utcodegen/lowering/rules/audio/fft.py
 // Reads       all of input row y for output row y
 // Writes      row by row
 // Scratch     for the inverse, one output row; otherwise for integers, a byte for each sample

@@ -1,6 +1,6 @@
 // The steps on either side of the FFT, from a frame of samples to the energy in each band.
 //
-// Lowered by  utcodegen/lowering/audio/features.py
+// Lowered by  utcodegen/lowering/rules/audio/features.py
 // Reads       input row y; all but FilterBank each element before its result is written
 // Writes      element by element
 // Scratch     none

@@ -1,6 +1,6 @@
 // Operators that take each run's input as the next piece of one or more endless streams.
 //
-// Lowered by  utcodegen/lowering/audio/streams.py
+// Lowered by  utcodegen/lowering/rules/audio/streams.py
 // Reads       the input's only row, which holds every stream
 // Writes      the output's only row, and the state
 // Scratch     none

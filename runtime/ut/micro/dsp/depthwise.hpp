@@ -1,7 +1,7 @@
 // Depthwise convolution on the DSP extension, and the C++ twins of depthwise_*.inc. Those explain
 // each constant of the Spec.
 //
-// Packed by  utcodegen/lowering/dsp/depthwise.py
+// Packed by  utcodegen/isa/dsp/depthwise.py
 //
 // Weights are stored as halfwords. Each channel's are multiplied by a power of two, their gain,
 // which is chosen to suit the scaling.

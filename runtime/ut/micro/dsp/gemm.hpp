@@ -1,7 +1,7 @@
 // Matrix products on the DSP extension, and the C++ twins of gemm.inc and dense.inc. Those explain
 // each constant of the Spec, and ../assembly.inc explains words such as quad and tile.
 //
-// Packed by  utcodegen/lowering/dsp/quads.py
+// Packed by  utcodegen/isa/dsp/quads.py
 //
 // The weights are stored a quad at a time, for its channels c0 to c3. A step covers two elements of
 // the patch, j and k:

@@ -1,7 +1,7 @@
 // Scaling, which turns a 32-bit sum into an output code. This is the C++ twin of scaling.inc, which
 // explains each constant of the Spec.
 //
-// Packed by  utcodegen/lowering/dsp/scaling.py
+// Packed by  utcodegen/isa/common/scaling.py
 //
 // Each channel has two words, a multiplier and an `extra`. What they mean depends on the form:
 //

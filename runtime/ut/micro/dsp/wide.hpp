@@ -1,7 +1,7 @@
 // The inner loop of portable/gemm.hpp for the DSP extension. It serves int16 layers whose sums or
 // scaling need more than the 32 bits that the assembly routines work with.
 //
-// Packed by  utcodegen/lowering/dsp/wide.py
+// Packed by  utcodegen/isa/dsp/wide.py
 //
 // Each whole group of four weights is stored in the order 0, 2, 1, 3, which SXTB16 undoes.
 #ifndef UT_RELEASE_MICRO_DSP_WIDE_HPP

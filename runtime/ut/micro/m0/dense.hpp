@@ -1,6 +1,6 @@
 // Dense layers on ARMv6-M. This file calls dense.inc, and has its C++ twin.
 //
-// Packed by  utcodegen/lowering/m0/dense.py
+// Packed by  utcodegen/isa/armv6m/dense.py
 //
 // A group is the one or two quads of channels (Spec::quads) that are summed together. It has a step
 // for each input. Every weight is stored with 128 added, so that it is not negative.

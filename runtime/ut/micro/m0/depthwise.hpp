@@ -1,7 +1,7 @@
 // Depthwise convolution on ARMv6-M. This file calls depthwise_pixel.inc and depthwise_row.inc, and
 // has their C++ twins.
 //
-// Packed by  utcodegen/lowering/m0/depthwise.py
+// Packed by  utcodegen/isa/armv6m/depthwise.py
 #ifndef UT_RELEASE_MICRO_M0_DEPTHWISE_HPP
 #define UT_RELEASE_MICRO_M0_DEPTHWISE_HPP
 

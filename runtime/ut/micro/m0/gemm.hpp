@@ -1,6 +1,6 @@
 // A convolution's matrix product on ARMv6-M. This file calls gemm.inc, and has its C++ twin.
 //
-// Packed by  utcodegen/lowering/m0/gemm.py
+// Packed by  utcodegen/isa/armv6m/gemm.py
 //
 // Two multiplies serve a triple of pixels a, b and c. Each code has 128 added, so that it is not
 // negative, and the three are then packed in two words:

@@ -2,7 +2,7 @@
 // do not take, such as int16, int4 and uint8. A compiler keeps that loop's sums on the stack on
 // this core. products.inc is faster because it keeps them in the high registers.
 //
-// Lowered by  utcodegen/lowering/m0/products.py
+// Lowered by  utcodegen/isa/armv6m/products.py
 #ifndef UT_RELEASE_MICRO_M0_PRODUCTS_HPP
 #define UT_RELEASE_MICRO_M0_PRODUCTS_HPP
 

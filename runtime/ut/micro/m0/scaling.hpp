@@ -1,6 +1,6 @@
 // Requantization with one 32-bit multiply, for ARMv6-M. This is the C++ twin of scaling.inc.
 //
-// Packed by  utcodegen/lowering/m0/scaling.py
+// Packed by  utcodegen/isa/armv6m/scaling.py
 //
 //   channel:  | offset | span | slope | intercept | multiplier | base |
 //

@@ -1,7 +1,7 @@
 // A dense layer on ARMv7-M, and the C++ twin of dense.inc, which explains each constant of the
 // Spec.
 //
-// Packed by  utcodegen/lowering/m3/dense.py
+// Packed by  utcodegen/isa/armv7m/dense.py
 //
 // Each weight is used only once, so unpacking it must be cheap. Input codes are raised by 128 and
 // weights by Spec::weight_offset, which makes both unsigned. One mask then turns two bytes into two

@@ -1,7 +1,7 @@
 // Depthwise convolution on ARMv7-M, and the C++ twins of depthwise_*.inc. Those explain each
 // constant of the Spec.
 //
-// Packed by  utcodegen/lowering/m3/depthwise.py
+// Packed by  utcodegen/isa/armv7m/depthwise.py
 //
 // Each input meets so few weights that packing two inputs into a word, as gemm.hpp does, would cost
 // more than it saves. Each MAC is therefore one MLA.

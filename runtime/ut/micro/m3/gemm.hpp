@@ -1,7 +1,7 @@
 // The matrix product of a convolution on ARMv7-M, and the C++ twin of gemm.inc. That explains each
 // constant of the Spec, and ../assembly.inc explains words such as patch and tile.
 //
-// Packed by  utcodegen/lowering/m3/gemm.py
+// Packed by  utcodegen/isa/armv7m/gemm.py
 //
 // A step covers two elements of the patch, j and k. With x for input codes and w for weights, one
 // 32-bit multiply does both of their MACs:

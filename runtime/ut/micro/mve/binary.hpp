@@ -3,7 +3,7 @@
 // A row of an input is either as long as the output's, or is `Run` elements that are broadcast:
 // they repeat along the output's row.
 //
-// Lowered by  utcodegen/lowering/mve/binary.py
+// Lowered by  utcodegen/isa/mve/binary.py
 // Reads       row y of each input, or its only row; each element before its result is written
 // Writes      element by element
 // Scratch     none

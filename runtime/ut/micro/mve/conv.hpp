@@ -1,7 +1,7 @@
 // Two convolution kernels for Helium, which feed the matrix product of gemm.hpp without copying
 // each patch on its own. This file calls strip.inc, and has its C++ twin.
 //
-// Lowered by  utcodegen/lowering/mve/conv.py
+// Lowered by  utcodegen/isa/mve/conv.py
 #ifndef UT_RELEASE_MICRO_MVE_CONV_HPP
 #define UT_RELEASE_MICRO_MVE_CONV_HPP
 

@@ -1,7 +1,7 @@
 // Depthwise convolution on Helium. This file calls depthwise_pixel.inc and depthwise_row.inc, and
 // has their C++ twins.
 //
-// Packed by  utcodegen/lowering/mve/depthwise.py
+// Packed by  utcodegen/isa/mve/depthwise.py
 #ifndef UT_RELEASE_MICRO_MVE_DEPTHWISE_HPP
 #define UT_RELEASE_MICRO_MVE_DEPTHWISE_HPP
 

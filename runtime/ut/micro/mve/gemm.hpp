@@ -1,6 +1,6 @@
 // Matrix products on Helium. This file calls gemm.inc and dense.inc, and has their C++ twins.
 //
-// Packed by  utcodegen/lowering/mve/gemm.py
+// Packed by  utcodegen/isa/mve/gemm.py
 //
 // A step holds the next 16 weights of each channel of a quad, and zeros fill the last step. The
 // scales are those of scaling.hpp.

@@ -1,7 +1,7 @@
 // Pooling and MEAN on Helium. This file calls pool.inc, and has its C++ twin. A window that reaches
 // outside the image is cut down to the taps inside.
 //
-// Lowered by  utcodegen/lowering/mve/pool.py
+// Lowered by  utcodegen/isa/mve/pool.py
 // Reads       the input rows under the window
 // Writes      row by row
 // Scratch     none

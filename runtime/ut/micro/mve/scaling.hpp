@@ -1,7 +1,7 @@
 // Requantization on Helium, which takes the reference's own steps in four lanes at once. This is
 // the C++ twin of ut_mve_rescale in common.inc.
 //
-// Packed by  utcodegen/lowering/mve/scaling.py
+// Packed by  utcodegen/isa/mve/scaling.py
 //
 //   scales:  | 4 starting sums | 4 multipliers | 4 shifts |
 //

@@ -1,6 +1,6 @@
 // The constants of a layer for the plain C++ microkernels, which run on every core.
 //
-// Packed by  utcodegen/lowering/portable.py
+// Packed by  utcodegen/lowering/plain_filters.py
 #ifndef UT_RELEASE_MICRO_PORTABLE_FILTERS_HPP
 #define UT_RELEASE_MICRO_PORTABLE_FILTERS_HPP
 

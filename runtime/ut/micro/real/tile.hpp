@@ -1,6 +1,6 @@
 // The float sums of `Pixels` pixels by Spec::lanes channels, which stay in registers.
 //
-// Lowered by  utcodegen/lowering/real/tile.py
+// Lowered by  utcodegen/lowering/float_tile.py
 #ifndef UT_RELEASE_MICRO_REAL_TILE_HPP
 #define UT_RELEASE_MICRO_REAL_TILE_HPP
 

@@ -1,0 +1,32 @@
+"""Kernels for ARMv6-M: the Cortex-M0 and M0+."""
+
+from collections.abc import Iterator
+
+from utcodegen.isa.armv6m import dense, depthwise, gemm, products
+from utcodegen.isa.common.scaling import takes_plain_int8
+from utcodegen.lowering.backend import Backend
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.microkernel import Gemm, Microkernel, Product
+
+
+class Armv6m(Backend):
+    def gemms(self, product: Product) -> Iterator[Gemm]:
+        if takes_plain_int8(product.filters):
+            yield from gemm.gemms(product)
+        if products.takes(product.filters):
+            yield from products.gemms(product)
+
+    def dense(self, filters: Filters) -> Iterator[Microkernel]:
+        if takes_plain_int8(filters):
+            yield from dense.dense(filters)
+        if products.takes(filters):
+            yield from products.dense(filters)
+
+    def depthwise_pixels(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+        if takes_plain_int8(filters):
+            yield from depthwise.pixels(filters, geometry)
+
+    def depthwise_rows(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+        if takes_plain_int8(filters):
+            yield from depthwise.rows(filters, geometry)

@@ -1,0 +1,32 @@
+"""Kernels for ARMv7-M without the DSP extension: the Cortex-M3."""
+
+from collections.abc import Iterator
+
+from utcodegen.isa.armv7m import dense, depthwise, gemm
+from utcodegen.isa.common.scaling import takes_plain_int8
+from utcodegen.lowering.backend import Backend
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.microkernel import Gemm, Microkernel, Product, Strip
+
+
+class Armv7m(Backend):
+    def gemms(self, product: Product) -> Iterator[Gemm]:
+        if takes_plain_int8(product.filters):
+            yield from gemm.gemms(product)
+
+    def strips(self, product: Product, geometry: Geometry) -> Iterator[Strip]:
+        if takes_plain_int8(product.filters):
+            yield from gemm.strips(product, geometry)
+
+    def dense(self, filters: Filters) -> Iterator[Microkernel]:
+        if takes_plain_int8(filters):
+            yield from dense.dense(filters)
+
+    def depthwise_pixels(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+        if takes_plain_int8(filters):
+            yield from depthwise.pixels(filters, geometry)
+
+    def depthwise_rows(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+        if takes_plain_int8(filters):
+            yield from depthwise.rows(filters, geometry)

@@ -1,0 +1,43 @@
+"""What the ARMv7-M microkernels share: the DSP family's scaling words, and their cost here."""
+
+import numpy as np
+
+from utcodegen.fixed import Integers
+from utcodegen.isa.common.line_fit import can_fit, fit_lines
+from utcodegen.isa.common.scaling import Scaling, fitted, steepest_shift, stepwise
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.microkernel import Microkernel
+from utcodegen.program import Fields, Isa, Spec, Table
+
+ARMV7M = Isa("m3", "ARMv7-M")
+
+
+def microkernel(
+    variant: str, header: str, spec: Spec, words: Integers, cycles: float, code_bytes: int
+) -> Microkernel:
+    kind = ARMV7M.type(spec.kind, header, spec)
+    return Microkernel(
+        ARMV7M.title,
+        variant,
+        kind,
+        Fields(weights=Table(words.astype(np.uint32))),
+        cycles,
+        code_bytes,
+    )
+
+
+def fastest_scaling(filters: Filters) -> Scaling:
+    if can_fit(filters) and (shift := steepest_shift(filters, gain_bits=0)) >= 0:
+        ones = np.ones(filters.channels, np.int64)
+        if lines := fit_lines(filters, ones, shift * ones):
+            return fitted(filters, lines, shift)
+    return stepwise(filters)
+
+
+def scaling_cycles(scaling: Scaling) -> int:
+    """For one output, with its store. SMULL and one or two adds stand in for SMMLA."""
+    return scaling.instructions + (4 if scaling.fitted else 5)
+
+
+def scaling_bytes(scaling: Scaling) -> int:
+    return 4 * (scaling_cycles(scaling) - 3)

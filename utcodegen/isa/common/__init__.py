@@ -1,0 +1,1 @@
+"""What the packers of several instruction sets share."""

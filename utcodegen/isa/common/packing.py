@@ -1,0 +1,27 @@
+"""Arranges weights in words, as the assembly loads them."""
+
+import numpy as np
+
+from utcodegen.fixed import Integers
+from utcodegen.program import Fields, Table
+
+
+def quad_channels(channels: int) -> Integers:
+    """[quad, 4]: the channels of each quad. The last overlaps; a short one repeats a channel."""
+    starts = np.minimum(np.arange(0, channels, 4), max(channels - 4, 0))
+    return np.minimum(starts[:, None] + np.arange(4), channels - 1)
+
+
+def halfword_pairs(low: Integers, high: Integers) -> Integers:
+    return np.asarray((low & 0xFFFF) | (high & 0xFFFF) << 16)
+
+
+def byte_words(values: Integers) -> Integers:
+    """Packs the last axis four to a word, filled up with zeros."""
+    padded = np.pad(values & 0xFF, [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % 4)])
+    return np.asarray(padded.reshape(*values.shape[:-1], -1, 4) @ 256 ** np.arange(4))
+
+
+def quad_table(*parts: Integers) -> Fields:
+    """One table, in which each quad of rows has its share of every part in turn."""
+    return Fields(weights=Table(np.hstack(parts).astype(np.uint32)))

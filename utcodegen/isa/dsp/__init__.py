@@ -1,0 +1,53 @@
+"""Kernels for the DSP extension of the Cortex-M4, M7, M33 and M55."""
+
+from collections.abc import Iterator
+
+from utcodegen.ir import FLOAT32, INT8, UINT32, Array, TensorType
+from utcodegen.isa.common.scaling import takes
+from utcodegen.isa.dsp import dense, depthwise, gemm, matvec, wide
+from utcodegen.isa.dsp.routine import DSP
+from utcodegen.lowering.backend import Backend
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.matrix import Matrix
+from utcodegen.lowering.microkernel import Gemm, InnerLoop, Microkernel, Product, Strip
+from utcodegen.program import cpp_type
+
+
+class Dsp(Backend):
+    def gemms(self, product: Product) -> Iterator[Gemm]:
+        if takes(product.filters):
+            yield from gemm.gemms(product, self.target.dual_issue)
+        if wide.takes(product.filters):
+            yield from wide.gemms(product)
+
+    def strips(self, product: Product, geometry: Geometry) -> Iterator[Strip]:
+        if takes(product.filters):
+            yield from gemm.strips(product, geometry, self.target.dual_issue)
+
+    def dense(self, filters: Filters) -> Iterator[Microkernel]:
+        if takes(filters):
+            yield from dense.dense(filters)
+        if wide.takes(filters):
+            yield from wide.dense(filters)
+
+    def depthwise_pixels(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+        if takes(filters):
+            yield from depthwise.pixels(filters, geometry)
+
+    def depthwise_rows(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+        if takes(filters):
+            yield from depthwise.rows(filters, geometry)
+
+    def matvecs(self, matrix: Matrix) -> Iterator[Microkernel]:
+        if matrix.sum_dtype == UINT32 and matrix.depth >= 4:
+            yield matvec.matvec(matrix)
+
+    def matmul_loops(self, x: TensorType) -> Iterator[InnerLoop]:
+        if x.dtype == INT8:
+            yield InnerLoop(DSP.title, DSP.type("MatMulLoop", "matmul"), mac_cycles=1.5, step=4)
+
+    def history_loops(self, weights: Array) -> Iterator[InnerLoop]:
+        if weights.dtype != FLOAT32 and weights[0].nbytes % 4 == 0:
+            loop = DSP.type("History", "history", cpp_type(weights.dtype), weights.shape[1])
+            yield InnerLoop(DSP.title, loop, mac_cycles=3)

@@ -1,0 +1,75 @@
+"""Dense layers on `ut/micro/dsp/dense.inc`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from utcodegen.fixed import Integers
+from utcodegen.isa.common.loops import LOOP_BYTES, split_loop
+from utcodegen.isa.common.packing import quad_channels
+from utcodegen.isa.common.scaling import unfitted
+from utcodegen.isa.dsp.quads import (
+    odd_sums_fit,
+    order_of_four,
+    pairs_fit,
+    quad_words,
+    stored_offset,
+)
+from utcodegen.isa.dsp.routine import DSP
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.microkernel import Microkernel, variant
+from utcodegen.program import Fields, Spec, Table
+
+# Cycles and bytes of code for four codes, by the bits of a weight and whether weights are paired.
+_FOUR_COSTS = {(4, True): (22, 81), (8, True): (20, 69), (8, False): (24, 85)}
+
+
+def dense(filters: Filters) -> Iterator[Microkernel]:
+    if filters.depth < 4:
+        return
+    lanes = filters.select(quad_channels(filters.channels).ravel())
+    scaling = unfitted(lanes)
+    paired = pairs_fit(lanes)
+    banks = paired and not odd_sums_fit(lanes)
+    weights = read_in_place(lanes.weights, lanes.dtype.itemsize)
+    words = quad_words(lanes, weights, scaling, paired, banks)
+    shared = not lanes.per_channel
+    packed = np.append(words[0, -8:], words[:, :-8]) if shared else words
+
+    word_cycles, word_bytes = _FOUR_COSTS[lanes.weight_bits, paired]
+    offset = stored_offset(lanes)
+    finish_bytes = 16 * scaling.instructions + 80 + 60 * banks + 24 * bool(offset)
+    count = (filters.depth + 3) // 4
+    most = (LOOP_BYTES - finish_bytes) // word_bytes
+    unroll, turns, outside = split_loop(count, most, least_outside=int(filters.depth % 4 > 0))
+    spec = Spec.of(
+        "Dense",
+        DSP.assembly("dense", "DenseRoutine"),
+        depth=filters.depth,
+        channels=filters.channels,
+        weight_bits=lanes.weight_bits,
+        weight_offset=offset,
+        paired=paired,
+        banks=banks,
+        shared_scales=shared,
+        unroll=unroll,
+        turns=turns,
+        odd_shift=0,
+        **scaling.constants(),
+    )
+    yield Microkernel(
+        DSP.title,
+        variant(paired=paired, fitted=scaling.fitted),
+        DSP.type("Dense", "gemm", spec),
+        Fields(weights=Table(packed.astype(np.uint32))),
+        cycles=len(words)
+        * (count * word_cycles + (5 + 11 * banks) * turns + 4 * scaling.instructions + 28),
+        code_bytes=(unroll + outside) * word_bytes + finish_bytes + 40,
+    )
+
+
+def read_in_place(weights: Integers, code_bytes: int = 1) -> Integers:
+    """In the order of the widened input. Codes that the last load reads again get weight 0."""
+    channels, depth = weights.shape
+    spaced = np.insert(weights, [depth // 4 * 4] * (-depth % 4), 0, axis=1)
+    return spaced.reshape(channels, -1, 4)[:, :, order_of_four(code_bytes)].reshape(channels, -1)

@@ -1,0 +1,5 @@
+"""How the routines of the DSP extension are named."""
+
+from utcodegen.program import Isa
+
+DSP = Isa("dsp", "DSP")

@@ -1,0 +1,92 @@
+"""Offers the kernel of `ut/micro/mve/pool.hpp`, for pooling and for MEAN and SUM."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from utcodegen.fixed import Requant, wrap_int32
+from utcodegen.ir import Slide
+from utcodegen.isa.mve.packing import MVE
+from utcodegen.isa.mve.scaling import Scaling, shift_words
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.layer import Layer
+from utcodegen.ops.pool import AveragePool2D, Pool2D, ScaledAveragePool2D
+from utcodegen.ops.reduce import Sum
+from utcodegen.program import Call, CppType, Fields, Method, Read, Spec
+
+_MOST_ROWS = 64  # each has a pointer on the stack
+_HALFWORD_TAPS = 256  # whose sum fits in 16 bits
+_RECIPROCAL_TAPS = 2896  # the most with 256 * taps**2 < 2**31, as `reciprocal` needs
+
+
+def pool(op: Pool2D, layer: Layer) -> Iterator[Call]:
+    if isinstance(op, ScaledAveragePool2D):
+        return
+    geometry = Geometry.of(layer, op.window)
+    if geometry.down.size > _MOST_ROWS and geometry.in_w == 1 and geometry.across == Slide():
+        # A column is the same bytes as a row, which needs only one pointer.
+        geometry = replace(geometry, in_h=1, in_w=geometry.in_h, down=Slide(), across=geometry.down)
+    divides = isinstance(op, AveragePool2D)
+    if geometry.down.size > _MOST_ROWS or (divides and geometry.taps > _RECIPROCAL_TAPS):
+        return
+    low, high = op.bounds(layer.node.outputs[0].type)
+    # With no multiplier of its own, this asks for neither a left shift nor a rounding of negatives.
+    clamp = Scaling(Requant(np.zeros(1, np.int64), np.zeros(1, np.int64), 0, low, high))
+    constants = clamp.constants() | {"keeps_negatives": 0, "start": 0, "shift": 0}
+    lanes = _sum_lanes(geometry) if divides else 16
+    yield from _call("pooling", layer, geometry, lanes, 0, constants | {"divides": divides})
+
+
+def mean(op: Sum, layer: Layer) -> Iterator[Call]:
+    """Takes a sum over neighbouring axes, as one window for each place along the axes before."""
+    (x,), (out,) = layer.node.input_types, layer.node.output_types
+    axes = [axis for axis in op.axes if x.shape[axis] > 1]
+    count = op.count(x)
+    if not axes or math.prod(x.shape[axes[0] : axes[-1] + 1]) != count:
+        return
+    windows, channels = math.prod(x.shape[: axes[0]]), math.prod(x.shape[axes[-1] + 1 :])
+    geometry = Geometry(1, windows, count, channels, channels, Slide(), Slide(count))
+    requant = op.scaling(x, out)
+    constants = Scaling(requant).constants() | {
+        "start": -count * x.zero_point,
+        "shift": wrap_int32(shift_words(requant)).item(),
+        "divides": 0,
+    }
+    multiplier = requant.multiplier.item()
+    yield from _call("reduction", layer, geometry, _sum_lanes(geometry), multiplier, constants)
+
+
+def _sum_lanes(geometry: Geometry) -> int:
+    return 8 if geometry.taps <= _HALFWORD_TAPS and geometry.in_c > 4 else 4
+
+
+def _call(
+    task: str,
+    layer: Layer,
+    geometry: Geometry,
+    lanes: int,
+    multiplier: int,
+    constants: dict[str, int],
+) -> Iterator[Call]:
+    spec = Spec.of(
+        "MvePool",
+        MVE.assembly("pool", "PoolRoutine"),
+        channels=geometry.in_c,
+        lanes=lanes,
+        window_step=geometry.across.stride * geometry.in_c,
+        **constants,
+    )
+    shape = Spec.of("Pool", **geometry.constants())
+    block = 3.5 * geometry.taps + 5 * geometry.down.size + (10 if lanes == 16 else 26)
+    row = geometry.out_w * (-(-geometry.in_c // lanes) * block + 5) + 5 * geometry.down.size + 45
+    yield layer.call(
+        Method(task, MVE.title),
+        CppType("ut::mve::Pool2D", "ut/micro/mve/pool.hpp", (shape, spec)),
+        Fields(multiplier=multiplier),
+        (Read(layer.input(0, geometry.input_shape), geometry.rows),),
+        geometry.output_shape,
+        cycles=geometry.batch * geometry.out_h * row,
+        code_bytes=360,
+    )

@@ -1,0 +1,31 @@
+"""Kernels in plain C++, which take any layer on any processor."""
+
+from collections.abc import Iterator
+
+from utcodegen.ir import FLOAT32, UINT32
+from utcodegen.isa.common import plain_products
+from utcodegen.isa.portable import depthwise, matvec
+from utcodegen.lowering.backend import Backend
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.matrix import Matrix
+from utcodegen.lowering.microkernel import Gemm, Microkernel, Product
+
+
+class Portable(Backend):
+    def gemms(self, product: Product) -> Iterator[Gemm]:
+        return plain_products.gemms(product)
+
+    def dense(self, filters: Filters) -> Iterator[Microkernel]:
+        return plain_products.dense(filters)
+
+    def depthwise_pixels(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+        return depthwise.pixels(filters, geometry)
+
+    def matvecs(self, matrix: Matrix) -> Iterator[Microkernel]:
+        if matrix.vector_dtype == FLOAT32:
+            yield matvec.in_floats(matrix, split=not self.target.dual_issue)
+            return
+        yield matvec.by_elements(matrix)
+        if matrix.sum_dtype == UINT32 and matrix.reach.max() < 2**23:
+            yield matvec.by_words(matrix)

@@ -1,5 +1,0 @@
-"""The Signal operators."""
-
-from utcodegen.lowering.audio import features, fft, streams
-
-RULES = features.RULES | fft.RULES | streams.RULES

@@ -1,0 +1,89 @@
+"""What the lowering rules may ask of an instruction set.
+
+A rule asks every backend of the target, and gets from each the kernels that are exact for the
+layer, which may be none. So a backend overrides only the methods for which it has something.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from utcodegen.fixed import Requant
+from utcodegen.ir import Array, TensorType
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.functors import Functor
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.layer import Layer
+from utcodegen.lowering.matrix import Matrix
+from utcodegen.lowering.microkernel import Gemm, InnerLoop, Microkernel, Product, Strip
+from utcodegen.ops.pool import Pool2D
+from utcodegen.ops.reduce import Sum
+from utcodegen.program import Call, Spec
+from utcodegen.targets import Target
+
+
+@dataclass(frozen=True)
+class Backend:
+    target: Target
+
+    # How many floats one vector register holds, or 0 if the backend has no such registers.
+    float_lanes: ClassVar[int] = 0
+
+    # Microkernels: inner loops, which a rule puts into one of the drivers in `ut/kernels`.
+
+    def gemms(self, product: Product) -> Iterable[Gemm]:
+        """Multiply a tile of gathered patches by the filters of a convolution."""
+        return ()
+
+    def strips(self, product: Product, geometry: Geometry) -> Iterable[Strip]:
+        """The same, for patches that overlap and so can share their gathered columns."""
+        return ()
+
+    def dense(self, filters: Filters) -> Iterable[Microkernel]:
+        """Multiply one row of the input, read in place, by all the filters."""
+        return ()
+
+    def depthwise_pixels(self, filters: Filters, geometry: Geometry) -> Iterable[Microkernel]:
+        """Compute every channel of one output pixel of a depthwise convolution."""
+        return ()
+
+    def depthwise_rows(self, filters: Filters, geometry: Geometry) -> Iterable[Microkernel]:
+        """Compute a whole output row of a depthwise convolution."""
+        return ()
+
+    def matvecs(self, matrix: Matrix) -> Iterable[Microkernel]:
+        """Multiply a matrix by a vector, to sums that a recurrent layer then rescales itself."""
+        return ()
+
+    def matmul_loops(self, x: TensorType) -> Iterable[InnerLoop]:
+        """Sum the products of two computed tensors of this type, in 32 bits."""
+        return ()
+
+    def history_loops(self, weights: Array) -> Iterable[InnerLoop]:
+        """Shift the history of an SVDF's filters, and sum its products with these weights."""
+        return ()
+
+    # Whole kernels, which bring a driver of their own.
+
+    def convolutions(self, layer: Layer, filters: Filters, geometry: Geometry) -> Iterable[Call]:
+        return ()
+
+    def depthwise_layers(
+        self, layer: Layer, filters: Filters, geometry: Geometry
+    ) -> Iterable[Call]:
+        return ()
+
+    def pools(self, layer: Layer, op: Pool2D) -> Iterable[Call]:
+        return ()
+
+    def reduced_sums(self, layer: Layer, op: Sum) -> Iterable[Call]:
+        """A SUM or a MEAN of codes, whose total fits 32 bits."""
+        return ()
+
+    def fitted_sums(self, layer: Layer, twin: Functor, spec: Spec) -> Iterable[Call]:
+        """An int8 ADD or SUB that `twin`, a `ut::element::FittedSum` with this Spec, computes."""
+        return ()
+
+    def elementwise_products(self, layer: Layer, requant: Requant) -> Iterable[Call]:
+        """An int8 MUL whose products can be requantized in 32 bits."""
+        return ()

@@ -1,1 +1,0 @@
-"""Microkernels for the DSP extension of Cortex-M4, M7 and M33."""

@@ -1,0 +1,64 @@
+"""The weights of a recurrent layer, as a matrix that a backend multiplies by a vector."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from utcodegen.fixed import Integers, Requant
+from utcodegen.ir import FLOAT32, INT64, Array, TensorType, Value
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """The sum of a row is `offset + scale * (weights @ vector)`."""
+
+    weights: Array  # [row, depth]
+    offsets: Array
+    vector_dtype: np.dtype[Any]
+    sum_dtype: np.dtype[Any]
+    scales: Array | None = None  # for integer weights on a float vector
+
+    @classmethod
+    def of(
+        cls, weights: Array, bias: Array, vector: TensorType, scales: Array, can_overflow: bool
+    ) -> Self:
+        """With zeros that fill the last quad of rows."""
+        sums = sum_dtype(vector.dtype, can_overflow)
+        filler = (0, -len(weights) % 4)
+        weights, bias = np.pad(weights, [filler, (0, 0)]), np.pad(bias, filler)
+        if vector.dtype == FLOAT32:
+            factors = np.pad(scales, filler) if (scales != 1).any() else None
+            return cls(weights, bias, FLOAT32, sums, factors)
+        return cls(weights, bias - vector.zero_point * weights.sum(1, np.int64), vector.dtype, sums)
+
+    @property
+    def depth(self) -> int:
+        return int(self.weights.shape[1])
+
+    @property
+    def quads(self) -> int:
+        return len(self.weights) // 4
+
+    @property
+    def reach(self) -> Integers:
+        """How far from its offset an int8 vector can take each sum."""
+        return np.asarray(128 * np.abs(self.weights.astype(np.int64)).sum(axis=1))
+
+
+def sum_dtype(vector: np.dtype[Any], can_overflow: bool) -> np.dtype[Any]:
+    """`ut::Ratio` tells from this type how to round."""
+    if can_overflow:
+        return INT64
+    return FLOAT32 if vector == FLOAT32 else np.dtype(f"uint{32 * vector.itemsize}")
+
+
+def contents(constant: Value) -> Array:
+    assert constant.data is not None
+    return constant.data
+
+
+def ratios(**requants: Requant) -> dict[str, int]:
+    """The constants of a `ut::Ratio` for each name."""
+    multipliers = {f"{name}_multiplier": r.multiplier.item() for name, r in requants.items()}
+    return multipliers | {f"{name}_shift": r.shift.item() for name, r in requants.items()}

@@ -1,1 +1,0 @@
-"""Microkernels for Helium, the vector extension of Cortex-M55 and M85."""

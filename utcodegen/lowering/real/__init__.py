@@ -1,1 +1,0 @@
-"""Float matrix products and convolutions."""

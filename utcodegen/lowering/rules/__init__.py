@@ -1,0 +1,54 @@
+"""The lowering rules, in modules that are named as those of `ops` are."""
+
+from collections import defaultdict
+
+from utcodegen.lowering.rule import Rule
+from utcodegen.lowering.rules import (
+    arithmetic,
+    audio,
+    binary,
+    convert,
+    custom,
+    detection,
+    indexing,
+    layout,
+    normalize,
+    pool,
+    quantize,
+    reduce,
+    resize,
+    sequence,
+    unary,
+)
+from utcodegen.lowering.rules.recurrent import circular_buffer, lstm, svdf
+from utcodegen.lowering.rules.weighted import conv, dense, depthwise, dynamic_range, matmul, real
+
+RULES: dict[type, list[Rule]] = defaultdict(list)
+for _family in (
+    audio,
+    arithmetic,
+    binary,
+    circular_buffer,
+    conv,
+    convert,
+    custom,
+    dense,
+    depthwise,
+    detection,
+    dynamic_range,
+    indexing,
+    layout,
+    matmul,
+    lstm,
+    normalize,
+    pool,
+    real,
+    quantize,
+    reduce,
+    resize,
+    sequence,
+    svdf,
+    unary,
+):
+    for _op, _rule in _family.RULES.items():
+        RULES[_op].append(_rule)

@@ -1,0 +1,156 @@
+"""Arithmetic on two inputs."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from utcodegen.fixed import Activation, Requant
+from utcodegen.ir import FLOAT32, INT8, INT16, Tensor, TensorType, Types
+from utcodegen.lowering.elementwise import binary_calls, or_table
+from utcodegen.lowering.functors import (
+    IDENTITY,
+    Functor,
+    Span,
+    centred,
+    clamp,
+    composed,
+    folded,
+    named,
+    placed,
+    requantized,
+    rescaled,
+    span,
+    step,
+)
+from utcodegen.lowering.layer import Layer
+from utcodegen.lowering.rule import Request, Rules
+from utcodegen.lowering.sum_fit import fit_sum
+from utcodegen.ops.arithmetic import (
+    Add,
+    Aligned,
+    Arithmetic,
+    Div,
+    FineMul,
+    Mul,
+    Prelu,
+    SquaredDifference,
+    Sub,
+)
+from utcodegen.ops.elementwise import WORD, every_byte
+from utcodegen.program import Call, Spec, Table, cpp_type
+
+
+def _arithmetic(op: Arithmetic, layer: Request) -> Iterator[Call]:
+    types, (out,), requant = layer.node.input_types, layer.node.output_types, layer.node.requant()
+    if requant is None:
+        yield from _plain(op, layer)
+    elif isinstance(op, Aligned):
+        yield from binary_calls(layer, "aligned arithmetic", _aligned(op, types, requant, out))
+        if isinstance(op, Add | Sub) and out.dtype == INT8:
+            yield from _fitted_sums(op, layer, requant)
+    elif isinstance(op, Mul):
+        yield from binary_calls(layer, "multiply", _product(op, types, requant, out))
+        if out.dtype == INT8 and requant.is_monotonic(_product_span(op, types)).all():
+            for backend in layer.backends:
+                yield from backend.elementwise_products(layer, requant)
+    else:
+        yield from binary_calls(layer, "divide", _quotient(types, requant, out))
+
+
+def _formula(op: Arithmetic) -> Functor:
+    if isinstance(op, SquaredDifference):
+        return named("plain", "SUB").then(named("plain", "SQUARE"))
+    return step("plain", type(op).__name__, cycles=14 if isinstance(op, Div) else 1)
+
+
+def _plain(op: Arithmetic, layer: Layer) -> Iterator[Call]:
+    b, (out,), formula = layer.node.inputs[1], layer.node.output_types, _formula(op)
+    functor = formula
+    if op.activation is not Activation.NONE:
+        functor = formula.then(clamp(out, *op.limits(out)))
+    checked = isinstance(op, Div) and out.dtype != FLOAT32 and (b.data is None or not b.data.all())
+    return binary_calls(layer, "arithmetic", functor, domain=formula.type if checked else None)
+
+
+def _sums_span(op: Aligned, types: Types) -> Span:
+    """Extremes are at the corners, but for a square, which may be as small as 0."""
+    a, b = ((np.iinfo(x.dtype).min, np.iinfo(x.dtype).max) for x in types)
+    sums = op.sums(*map(Tensor, types, np.array(list(product(a, b))).T))
+    return min(int(sums.min()), 0), int(sums.max())
+
+
+def _aligned(op: Aligned, types: Types, requant: Requant, out: TensorType) -> Functor:
+    def term(x: TensorType) -> Functor:
+        factor = 2 ** op.fraction_bits(x)
+        if factor > 1 and 2 * float(x.scale) == op.common_scale(types):
+            return centred(x, factor // 2)
+        return requantized(x, factor, op.alignment(x, types), WORD)
+
+    a, b = map(term, types)
+    sums = composed("Each", first=a, second=b, join=_formula(op))
+    return sums.then(rescaled(requant, out, _sums_span(op, types)))
+
+
+def _fitted_sums(op: Add | Sub, layer: Request, requant: Requant) -> Iterator[Call]:
+    (a, b), codes = layer.node.input_types, every_byte(INT8).astype(np.int64)
+    if fit := fit_sum(codes, op.sums(Tensor(a, codes[:, None]), Tensor(b, codes)), requant):
+        spec = Spec.of("Sum", shift=fit.shift, low=requant.low, high=requant.high)
+        functor = step(
+            "coded", "FittedSum", spec, cycles=3, offsets=Table(fit.offsets), slope=fit.slope
+        )
+        yield from binary_calls(layer, "fitted sum", functor)
+        for backend in layer.backends:
+            yield from backend.fitted_sums(layer, functor, spec)
+
+
+def _product_span(op: Mul, types: Types) -> Span:
+    a, b = types
+    corners = [x * y for x, y in product(span(a, op.gain(a)), span(b))]
+    return min(corners), max(corners)
+
+
+def _product(op: Mul, types: Types, requant: Requant, out: TensorType) -> Functor:
+    (a, b), values = types, _product_span(op, types)
+    output = folded(requant, out, values, doubled=True)
+    first = centred(a, op.gain(a) * (2 if output else 1))
+    sums = composed("Each", first=first, second=centred(b), join=named("plain", "MUL"))
+    return sums.then(output or _int16_rescale(requant, out) or rescaled(requant, out, values))
+
+
+def _int16_rescale(requant: Requant, out: TensorType) -> Functor | None:
+    """For a product of two int16, which has no room to be doubled."""
+    right, multiplier = -requant.shift.item(), requant.multiplier.item()
+    if out.dtype != INT16 or not 0 < right < 31 or multiplier < 2**30:
+        return None
+    spec = Spec.of("Rescale", right=right, low=requant.low, high=requant.high)
+    return step("coded", "ProductRescale", cpp_type(INT16), spec, cycles=4, multiplier=multiplier)
+
+
+def _quotient(types: Types, requant: Requant, out: TensorType) -> Functor:
+    multiplier = requant.multiplier.item()
+    divide = step("curves", "Quotient", requant.shift.item(), cycles=100, multiplier=multiplier)
+    steps = composed("Each", first=centred(types[0]), second=centred(types[1]), join=divide)
+    return steps.then(placed(1, out, (requant.low, requant.high)))
+
+
+def _prelu(op: Prelu, layer: Layer) -> Iterator[Call]:
+    (x, slope), (out,) = layer.node.input_types, layer.node.output_types
+    times = named("plain", "MUL")
+    if out.dtype == FLOAT32:
+        functor = composed("BySign", positive=IDENTITY, negative=times)
+    else:
+        (above, below), (low, high) = op.sides((x, slope), out), span(x)
+        sides = composed(
+            "BySign",
+            positive=rescaled(above, out, (0, high)),
+            negative=times.then(rescaled(below, out, span(slope, low))),
+        )
+        functor = composed("Each", first=centred(x), second=centred(slope), join=sides)
+    yield from binary_calls(layer, "prelu", functor)
+
+
+RULES: Rules = {
+    **dict.fromkeys((Add, Div, FineMul, Mul, SquaredDifference, Sub), or_table(_arithmetic)),
+    Prelu: or_table(_prelu),
+}

@@ -1,0 +1,57 @@
+"""Real FFTs. `runtime/ut/kernels/audio/butterflies.hpp` shows how the tables are laid out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from utcodegen.ir import Array
+from utcodegen.lowering.layer import Layer
+from utcodegen.lowering.rule import Rules
+from utcodegen.ops.audio.fft import Irfft, RealFft, Rfft
+from utcodegen.ops.audio.fixed_fft import radices, roots, split_roots
+from utcodegen.program import Call, CppType, Fields, Method, Read, Table, cpp_type
+
+_HEADER = "ut/kernels/audio/fft.hpp"
+
+
+def _first_elements(stages: list[int]) -> Array:
+    """Where in the input each butterfly of the first stage starts: its digits, reversed."""
+    later = stages[:0:-1]
+    return 2 * np.arange(np.prod(later), dtype=np.uint16).reshape(later[::-1]).T.ravel()
+
+
+def _stage_twiddles(stages: list[int], circle: Array) -> Array:
+    indices, span = [], 1
+    for radix in stages:
+        if radix % 2:
+            indices += [len(circle) // radix, 2 * len(circle) // radix]
+        if span > 1:
+            step = len(circle) // (span * radix)
+            indices += [k * leg * step for k in range(span) for leg in range(1, radix)]
+        span *= radix
+    return circle[indices or [0]]  # C++ has no empty arrays
+
+
+def _real_fft(op: RealFft, layer: Layer) -> Iterator[Call]:
+    (x,), (out,) = layer.node.input_types, layer.node.output_types
+    points, inverse, frames = op.length // 2, isinstance(op, Irfft), x.size // x.shape[-1]
+    stages = radices(points)[::-1]
+    carry_bytes = 0 if x.dtype.kind == "f" else op.length
+    complex_fft = CppType("ut::ComplexFft", _HEADER, (str(inverse).lower(), *stages))
+    yield layer.call(
+        Method("FFT", variant=f"radix {' '.join(map(str, stages))}"),
+        CppType(f"ut::{type(op).__name__}", _HEADER, (cpp_type(x.dtype), complex_fft)),
+        Fields(
+            order=Table(_first_elements(stages)),
+            split_twiddles=Table(split_roots(points, x.dtype, inverse)),
+            stage_twiddles=Table(_stage_twiddles(stages, roots(points, x.dtype, inverse))),
+        ),
+        (Read(layer.input(0, (frames, x.shape[-1]))),),
+        (frames, out.shape[-1]),
+        cycles=6 * x.dtype.itemsize * frames * points * (len(stages) + 1),
+        code_bytes=250 * (len(stages) + 1),
+        scratch_bytes=op.length * x.dtype.itemsize if inverse else carry_bytes,
+    )
+
+
+RULES: Rules = {Irfft: _real_fft, Rfft: _real_fft}

@@ -1,0 +1,36 @@
+"""Calls that see each tensor as one row."""
+
+from utcodegen.lowering.layer import Layer
+from utcodegen.program import Call, CppType, Fields, Read
+
+
+def whole_call(
+    layer: Layer,
+    kernel: CppType,
+    cycles: int,
+    params: Fields | None = None,
+    *,
+    in_place: bool = False,
+    streams: int = 1,
+) -> Call:
+    """`cycles` are for each output. Further outputs and state have a row for each of `streams`."""
+    node = layer.node
+    out, *others = node.output_types
+    inputs = node.input_types[: len(node.inputs) - node.op.state_count]
+    reads = (
+        Read(layer.input(index, (1, x.size)), pieces=out.size if in_place else None)
+        for index, x in enumerate(inputs)
+    )
+    return layer.call(
+        "signal processing",
+        kernel,
+        params or Fields(),
+        tuple(reads),
+        (1, out.size),
+        others=tuple(
+            layer.output(index, (streams, other.size // streams) if other.shape else (1,))
+            for index, other in enumerate(others, 1)
+        ),
+        cycles=cycles * out.size,
+        code_bytes=250,
+    )

@@ -1,0 +1,78 @@
+"""An LSTM, as two matrix products and one unit's arithmetic for each step."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from utcodegen.fixed.sigmoid import SIGMOID_TABLE
+from utcodegen.ir import FLOAT32, INT8, Array, TensorType, Value
+from utcodegen.lowering.matrix import Matrix, contents, ratios
+from utcodegen.lowering.rule import Request
+from utcodegen.ops.lstm import Lstm, Operands
+from utcodegen.ops.recurrent import row_scales
+from utcodegen.program import Argument, Call, CppType, Fields, Read, Spec, Table, cpp_type
+
+_UNIT_CYCLES, _UNIT_BYTES = 200, 900
+
+
+def lstm(op: Lstm, layer: Request) -> Iterator[Call]:
+    given, types = Operands.of(layer.node.inputs), Operands.of(layer.node.input_types)
+    (outer, inner, depth), state_shape = types.x.shape, types.hidden.shape
+    rows, bias = outer * inner, _by_unit([contents(bias) for bias in given.biases])
+    is_wide = types.x.dtype == INT8 and op.can_overflow(layer.node.inputs)
+    from_input = _matrix(given.input_weights, bias, types.x, is_wide)
+    from_hidden = _matrix(given.hidden_weights, np.zeros_like(bias), types.hidden, is_wide)
+    unit, unit_fields = _unit(op, types)
+    spec = Spec.of("Lstm", batch_stride=1 if op.time_major else inner)
+    offers = (
+        [micro for backend in layer.backends for micro in backend.matvecs(matrix)]
+        for matrix in (from_input, from_hidden)
+    )
+    for direct, recurrent in product(*offers):
+        yield layer.call(
+            recurrent.method("LSTM"),
+            CppType("ut::Lstm", "ut/kernels/lstm.hpp", (spec, direct.type, recurrent.type, unit)),
+            Fields(from_input=direct.params, from_hidden=recurrent.params, unit=unit_fields),
+            (Read(layer.input(0, (rows, depth))),),
+            (rows, state_shape[1]),
+            cycles=rows * (direct.cycles + recurrent.cycles + _UNIT_CYCLES * state_shape[1]),
+            code_bytes=direct.code_bytes + recurrent.code_bytes + _UNIT_BYTES,
+            others=(layer.output(1, state_shape), layer.output(2, state_shape)),
+        )
+
+
+def _by_unit(gates: Sequence[Array]) -> Array:
+    """The rows of the four gates, taking turns."""
+    return np.stack(gates, axis=1).reshape(-1, *gates[0].shape[1:])
+
+
+def _matrix(gates: Sequence[Value], bias: Array, vector: TensorType, is_wide: bool) -> Matrix:
+    scales = _by_unit([row_scales(gate.type) for gate in gates])
+    return Matrix.of(_by_unit([contents(gate) for gate in gates]), bias, vector, scales, is_wide)
+
+
+def _unit(op: Lstm, types: Operands[TensorType]) -> tuple[CppType, Fields]:
+    if types.x.dtype == FLOAT32:
+        return CppType("ut::FloatUnit", "ut/kernels/lstm_float.hpp"), Fields(clip=op.cell_clip)
+    scaling = op.scaling(types)
+    low, high = scaling.cell_bounds
+    spec = Spec.of(
+        "Unit",
+        low=low,
+        high=high,
+        tanh_gain=scaling.tanh_gain,
+        tanh_shift=scaling.tanh_shift,
+        zero_point=scaling.to_hidden.zero_point,
+        **ratios(cell=scaling.to_cell, hidden=scaling.to_hidden),
+    )
+    gates = [
+        Spec.of("Gate", **ratios(input=direct, hidden=recurrent))
+        for direct, recurrent in zip(scaling.from_input, scaling.from_hidden, strict=True)
+    ]
+    arguments: tuple[Argument, ...] = spec, cpp_type(types.x.dtype), *gates
+    fields = Fields(curves=Fields(table=Table(SIGMOID_TABLE)))
+    return CppType("ut::IntegerUnit", "ut/kernels/lstm_integer.hpp", arguments), fields
+
+
+RULES = {Lstm: lstm}

@@ -1,0 +1,88 @@
+"""Functions of one number. Those of a byte are all tables, so the codes here are int16."""
+
+from utcodegen.fixed.sigmoid import SIGMOID_TABLE
+from utcodegen.ir import FLOAT32, INT16, TensorType
+from utcodegen.lowering.elementwise import or_table, unary_rule
+from utcodegen.lowering.functors import (
+    Functor,
+    centred,
+    composed,
+    named,
+    placed,
+    rescaled,
+    span,
+    step,
+)
+from utcodegen.lowering.rule import Rules
+from utcodegen.lowering.rules.convert import dequantized
+from utcodegen.ops.curves import HardSwish, Rsqrt, Sigmoid
+from utcodegen.ops.elementwise import WORD
+from utcodegen.ops.unary import Abs, LeakyRelu, Sampled, Sqrt, Unary
+from utcodegen.program import Fields, Table, cpp_type
+
+_ANY_TYPE = "ABS", "LOGICAL_NOT", "NEG", "SIGN", "SQUARE"
+_QUICK = "CEIL", "FLOOR", "HARD_SWISH", "ROUND", "RSQRT", "SQRT"
+
+
+def _unary(op: Unary, x: TensorType, out: TensorType) -> Functor:
+    if op.name in _ANY_TYPE:
+        return named("plain", op.name)
+    return named("real", op.name, cycles=20 if op.name in _QUICK else 80)
+
+
+def _sampled(op: Sampled, x: TensorType, out: TensorType) -> Functor:
+    lines = step("coded", "Interpolate", cycles=12, table=Table(op.knots(x, out).astype(INT16)))
+    first, results = op.patch(x, out)
+    if not results.size:
+        return lines
+    bounds = first, len(results)
+    return step("coded", "Patched", *bounds, cycles=15, lines=lines.params, table=Table(results))
+
+
+def _sqrt(_: Sqrt, x: TensorType, out: TensorType) -> Functor:
+    root = dequantized(x).then(named("real", "SQRT", cycles=15))
+    steps = root.then(step("real", "Over", cycles=15, divisor=float(out.scale)))
+    return steps.then(step("plain", "Truncate", cpp_type(out.dtype), cycles=10))
+
+
+def _abs(op: Abs, x: TensorType, out: TensorType) -> Functor:
+    size = centred(x).then(named("plain", "ABS"))
+    return size.then(rescaled(op.requant((x,), (out,)), out, (0, 2**15)))
+
+
+def _leaky_relu(op: LeakyRelu, x: TensorType, out: TensorType) -> Functor:
+    if out.dtype == FLOAT32:
+        return step("real", "LeakyRelu", cycles=5, slope=float(op.slope))
+    (above, below), (low, high) = op.sides(x, out), span(x)
+    if op.slope < 0:
+        negative = rescaled(below, WORD, (low, 0)).then(placed(-1, out, (above.low, above.high)))
+    else:
+        negative = rescaled(below, out, (low, 0))
+    sides = composed("BySign", positive=rescaled(above, out, (0, high)), negative=negative)
+    return centred(x).then(sides)
+
+
+def _sigmoid(op: Sigmoid, x: TensorType, out: TensorType) -> Functor:
+    multiplier, shift = op.gain(x)
+    curve = Fields(table=Table(SIGMOID_TABLE))
+    return step(
+        "curves", "Sigmoid", int(op.tanh), shift, cycles=22, curve=curve, multiplier=multiplier
+    )
+
+
+def _rsqrt(op: Rsqrt, x: TensorType, out: TensorType) -> Functor:
+    requant = op.requant((x,), (out,))
+    multiplier = requant.multiplier.item()
+    return step("curves", "Rsqrt", requant.shift.item(), cycles=200, multiplier=multiplier)
+
+
+RULES: Rules = {
+    Abs: unary_rule("abs", _abs),
+    HardSwish: or_table(),
+    LeakyRelu: unary_rule("leaky relu", _leaky_relu),
+    Rsqrt: unary_rule("rsqrt", _rsqrt),
+    Sampled: unary_rule("interpolation", _sampled),
+    Sigmoid: unary_rule("sigmoid", _sigmoid),
+    Sqrt: unary_rule("sqrt", _sqrt),
+    Unary: unary_rule("function", _unary),
+}

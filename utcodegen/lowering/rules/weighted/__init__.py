@@ -1,0 +1,1 @@
+"""Rules for the layers that multiply by weights, and for products of two tensors."""

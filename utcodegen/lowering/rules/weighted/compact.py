@@ -1,0 +1,44 @@
+"""The smallest code for a weighted layer: one slow function that all such layers share."""
+
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.layer import Layer, output_fields
+from utcodegen.lowering.plain_filters import SLOWEST_CORE, element_types, rounding, tables
+from utcodegen.program import Call, CppType, Fields, Read, Spec
+
+_HEADER = "ut/kernels/compact_conv2d.hpp"
+_OWN_CODE_BYTES = 130  # the row loop and the shapes; the shared function is paid for once
+
+
+def compact(layer: Layer, filters: Filters, geometry: Geometry) -> Call:
+    depth, requant = filters.depth // geometry.taps, filters.requant
+    constants = geometry.constants()
+    across = ["in_w", "in_c", "out_w", "out_c", "kernel_h", "kernel_w"]
+    across += ["stride_w", "dilation_w", "pad_left"]
+    down = ["batch", "in_h", "out_h", "kernel_h", "stride_h", "dilation_h", "pad_top"]
+    spec = Spec.of("Rows", **{name: constants[name] for name in down})
+    has_offset = "true" if filters.weight_offset else "false"
+    types = (*element_types(filters), has_offset, int(rounding(requant, filters.can_overflow)))
+    return layer.call(
+        "compact convolution",
+        CppType(
+            "ut::CompactConv2D", _HEADER, (spec, CppType("ut::CompactFilters", _HEADER, types))
+        ),
+        Fields(
+            **tables(filters, filters.weights.reshape(1, -1), filters.bias),
+            **{name: constants[name] for name in across},
+            depth=depth,
+            group_channels=geometry.out_c * depth // geometry.in_c,
+            weight_offset=filters.weight_offset,
+            per_channel=int(filters.per_channel),
+            input_zero_point=filters.input_zero_point,
+            output=output_fields(requant),
+        ),
+        (Read(layer.input(0, geometry.input_shape), geometry.rows),),
+        geometry.output_shape,
+        cycles=SLOWEST_CORE
+        * geometry.pixels
+        * geometry.out_c
+        * (geometry.taps * (25 + 9 * depth) + 60),
+        code_bytes=_OWN_CODE_BYTES,
+    )

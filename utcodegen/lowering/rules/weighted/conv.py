@@ -1,0 +1,126 @@
+"""Convolution as patch gathering plus a matrix product."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.microkernel import Product
+from utcodegen.lowering.rule import Request, Rules, only_integers
+from utcodegen.lowering.rules.weighted.compact import compact
+from utcodegen.ops.conv import Conv2D
+from utcodegen.program import Call, CppType, Fields, Read, Spec, Table, cpp_type
+
+_UNROLLED_BYTES = 96  # of a patch; more would cost flash and save little
+_RUN_CYCLES, _PIXEL_CYCLES, _CALL_CYCLES = 2, 12, 55
+
+
+def convolution(op: Conv2D, layer: Request) -> Iterator[Call]:
+    filters, geometry = Filters.of(op, layer.node), Geometry.of(layer, op.window)
+    yield compact(layer, filters, geometry)
+    yield from via_gemm(layer, filters, geometry)
+    sees_whole_image = filters.depth == geometry.in_h * geometry.in_w * geometry.in_c
+    unpadded = not (geometry.pads_rows or geometry.pads_columns)
+    if sees_whole_image and unpadded and filters.depth == geometry.taps * geometry.in_c:
+        yield from via_dense(layer, filters, geometry.batch)
+    elif geometry.is_pointwise and filters.depth == geometry.in_c:
+        yield from via_dense(layer, filters, geometry.pixels)
+
+
+def via_dense(layer: Request, filters: Filters, rows: int) -> Iterator[Call]:
+    """The input is `rows` patches already, so nothing is gathered."""
+    for backend in layer.backends:
+        for micro in backend.dense(filters):
+            yield layer.call(
+                micro.method("dense"),
+                CppType("ut::FullyConnected", "ut/kernels/fully_connected.hpp", (micro.type,)),
+                micro.params,
+                (Read(layer.input(0, (rows, filters.depth))),),
+                (rows, filters.channels),
+                cycles=rows * (micro.cycles + _CALL_CYCLES),
+                code_bytes=micro.code_bytes + 40,
+            )
+
+
+def via_gemm(layer: Request, filters: Filters, geometry: Geometry) -> Iterator[Call]:
+    group_depth = filters.depth // geometry.taps
+    groups = geometry.in_c // group_depth
+    taps_touch = groups == 1 and geometry.across.dilation == 1
+    runs_per_row = 1 if taps_touch else geometry.across.size
+    run = geometry.across.size * group_depth // runs_per_row
+    runs = geometry.down.size * runs_per_row
+    product = Product(filters, groups, run, runs, geometry.out_w, geometry.pixels)
+
+    if taps_touch and geometry.across.stride < geometry.across.size and geometry.out_w > 1:
+        yield from _via_strips(layer, product, geometry)
+
+    border = _border(geometry, run, crosses_edge=taps_touch and geometry.across.size > 1)
+    padded = geometry.pads_rows or geometry.pads_columns
+    border_bytes = (sum(border.values()) + run) * filters.dtype.itemsize if padded else 0
+    code = cpp_type(filters.dtype)
+    pieces = geometry.pixels if geometry.is_pointwise and groups == 1 else None
+    read = Read(layer.input(0, geometry.input_shape), geometry.rows, pieces)
+
+    for backend in layer.backends:
+        yield from backend.convolutions(layer, filters, geometry)
+        for gemm in backend.gemms(product):
+            spec = Spec.of(
+                "Conv",
+                **geometry.constants(),
+                groups=groups,
+                run=run,
+                runs_per_row=runs_per_row,
+                unrolled_runs=runs_per_row if runs_per_row * run <= _UNROLLED_BYTES else 1,
+                unrolled_rows=geometry.down.size if filters.depth <= _UNROLLED_BYTES else 1,
+                tile=gemm.tile,
+                patch_bytes=gemm.tile_bytes,
+                **border,
+            )
+            overhead = _PIXEL_CYCLES + _RUN_CYCLES * product.runs + _CALL_CYCLES / gemm.tile
+            yield layer.call(
+                gemm.micro.method("matrix multiply"),
+                CppType("ut::Conv2D", "ut/kernels/conv2d.hpp", (spec, gemm.micro.type, code)),
+                Fields(gemm=gemm.micro.params, padding=filters.input_zero_point),
+                (read,),
+                geometry.output_shape,
+                cycles=geometry.pixels * (gemm.micro.cycles + groups * overhead),
+                code_bytes=gemm.micro.code_bytes + (600 if padded else 200),
+                scratch_bytes=gemm.tile_bytes + border_bytes,
+            )
+
+
+def _via_strips(layer: Request, product: Product, geometry: Geometry) -> Iterator[Call]:
+    filters, code = product.filters, cpp_type(product.filters.dtype)
+    padding = Table(np.full(geometry.in_c, filters.input_zero_point, filters.dtype))
+    for backend in layer.backends:
+        for strip in backend.strips(product, geometry):
+            gemm = strip.gemm
+            spec = Spec.of(
+                "Strip", **geometry.constants(), tile=gemm.tile, column_bytes=strip.column_bytes
+            )
+            yield layer.call(
+                gemm.micro.method("matrix multiply", "by strips"),
+                CppType(
+                    "ut::Conv2DStrip", "ut/kernels/conv2d_strip.hpp", (spec, gemm.micro.type, code)
+                ),
+                Fields(gemm=gemm.micro.params, padding=padding),
+                (Read(layer.input(0, geometry.input_shape), geometry.rows),),
+                geometry.output_shape,
+                cycles=geometry.pixels * (gemm.micro.cycles + 2 * _CALL_CYCLES / gemm.tile),
+                code_bytes=gemm.micro.code_bytes + 700,
+                scratch_bytes=gemm.tile_bytes,
+            )
+
+
+def _border(geometry: Geometry, run: int, crosses_edge: bool) -> dict[str, int]:
+    """The first two parts of the border that `conv2d.hpp` draws."""
+    if not (crosses_edge and geometry.pads_columns):
+        return {"border_lead": 0, "border_kept": 0}
+    return {
+        "border_lead": min(geometry.across.before * geometry.in_c, run),
+        "border_kept": min(geometry.in_w * geometry.in_c, run),
+    }
+
+
+RULES: Rules = {Conv2D: only_integers(convolution)}

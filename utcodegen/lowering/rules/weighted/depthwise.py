@@ -1,0 +1,55 @@
+"""Depthwise convolution: by rows, by pixels, or as a convolution with a group per channel."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from utcodegen.lowering.filters import Filters
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.microkernel import Microkernel
+from utcodegen.lowering.rule import Request, Rules, only_integers
+from utcodegen.lowering.rules.weighted.compact import compact
+from utcodegen.lowering.rules.weighted.conv import via_gemm
+from utcodegen.ops.conv import DepthwiseConv2D
+from utcodegen.program import Call, CppType, Fields, Read, Spec, Table, cpp_type
+
+_TAP_CYCLES, _CALL_CYCLES = 3, 55
+
+
+def depthwise(op: DepthwiseConv2D, layer: Request) -> Iterator[Call]:
+    filters, geometry = Filters.of(op, layer.node), Geometry.of(layer, op.window)
+
+    calls = _CALL_CYCLES * geometry.multiplier
+
+    def call(driver: str, way: str, micro: Microkernel, padding: int, overhead: float) -> Call:
+        spec = Spec.of("Depthwise", **geometry.constants())
+        zero_points = np.full(padding, filters.input_zero_point, filters.dtype)
+        return layer.call(
+            micro.method("depthwise", f"by {way}"),
+            CppType(
+                driver,
+                "ut/kernels/depthwise_conv2d.hpp",
+                (spec, micro.type, cpp_type(filters.dtype)),
+            ),
+            Fields(filter=micro.params, padding=Table(zero_points)),
+            (Read(layer.input(0, geometry.input_shape), geometry.rows),),
+            geometry.output_shape,
+            cycles=geometry.pixels * (micro.cycles + overhead),
+            code_bytes=micro.code_bytes + 160,
+        )
+
+    yield compact(layer, filters, geometry)
+    for backend in layer.backends:
+        yield from backend.depthwise_layers(layer, filters, geometry)
+        for micro in backend.depthwise_rows(filters, geometry):
+            row = geometry.in_w * geometry.in_c if geometry.pads_rows else 1
+            yield call("ut::DepthwiseRows", "rows", micro, row, calls / geometry.out_w)
+        for micro in backend.depthwise_pixels(filters, geometry):
+            pixel = geometry.in_c if geometry.pads_rows or geometry.pads_columns else 1
+            overhead = calls + _TAP_CYCLES * geometry.taps
+            yield call("ut::DepthwiseConv2D", "pixels", micro, pixel, overhead)
+    if geometry.out_c > geometry.in_c or geometry.in_c == 1:
+        yield from via_gemm(layer, filters, geometry)
+
+
+RULES: Rules = {DepthwiseConv2D: only_integers(depthwise)}

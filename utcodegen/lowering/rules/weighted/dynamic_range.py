@@ -1,0 +1,28 @@
+"""The input of a dynamic-range layer."""
+
+from collections.abc import Iterator
+
+from utcodegen.lowering.layer import Layer
+from utcodegen.lowering.rule import Rules
+from utcodegen.ops.dynamic_range import QuantizeBatches
+from utcodegen.program import Call, CppType, Fields, Read, Spec
+
+_CYCLES, _SOFT_CYCLES = 30, 200
+
+
+def quantize_batches(op: QuantizeBatches, layer: Layer) -> Iterator[Call]:
+    size, batches = (kind.size for kind in layer.node.output_types)
+    spec = Spec.of("Batches", depth=size // batches, symmetric=op.symmetric)
+    yield layer.call(
+        "dynamic-range quantize",
+        CppType("ut::QuantizeBatches", "ut/kernels/quantize_batches.hpp", (spec,)),
+        Fields(),
+        (Read(layer.input(0, (1, size)), pieces=size),),
+        (1, size),
+        cycles=size * (_CYCLES if layer.target.fpu else _SOFT_CYCLES),
+        code_bytes=300,
+        others=(layer.output(1, (1, batches)),),
+    )
+
+
+RULES: Rules = {QuantizeBatches: quantize_batches}

@@ -1,0 +1,127 @@
+"""Products of matrices that cannot be packed at build time."""
+
+import math
+from collections.abc import Iterator
+
+from utcodegen.ir import FLOAT32, INT64, Shape
+from utcodegen.lowering import plain_filters
+from utcodegen.lowering.float_tile import Tile, bounds_fields, whole_tiles
+from utcodegen.lowering.layer import output_fields
+from utcodegen.lowering.microkernel import Gemm, Microkernel
+from utcodegen.lowering.rule import Request, Rules
+from utcodegen.ops.matmul import LARGEST_RANK, MatMul, product_bounds
+from utcodegen.program import (
+    PLAIN_CPP,
+    Argument,
+    Call,
+    CppType,
+    Fields,
+    Read,
+    RowAccess,
+    Spec,
+    cpp_type,
+)
+
+_BATCH_AXES = LARGEST_RANK - 2
+_PAIR = 2  # integer tiles are two rows by two channels, or one where sums take two registers
+_PLAIN_MAC_CYCLES, _WIDEN_CYCLES, _REQUANT_CYCLES = 4, 5, 30
+
+
+def matmul(op: MatMul, layer: Request) -> Iterator[Call]:
+    (x, weights, _), (out,) = layer.node.input_types, layer.node.output_types
+    channels, depth = weights.shape[-2:]
+    matrices, height = weights.size // (channels * depth), out.size // channels
+    # With one matrix of weights, the whole input is one matrix too.
+    shapes = [kind.shape[:-2] if matrices > 1 else () for kind in (x, weights, out)]
+    x_batch, w_batch, batch = ((1,) * (_BATCH_AXES - len(s)) + s for s in shapes)
+    rows = height // math.prod(batch)
+    source = layer.input(0, (x.size // depth, depth))
+    others = (
+        Read(layer.input(1, (matrices, channels * depth)), RowAccess(0, matrices)),
+        Read(layer.input(2, (1, channels)), RowAccess(0)),
+    )
+    offers = _real if x.dtype == FLOAT32 else _integer
+    for gemm in offers(op, layer, rows):
+        spec = Spec.of(
+            "Batches",
+            rows=rows,
+            tile=gemm.tile,
+            batch_1=batch[1],
+            batch_2=batch[2],
+            **_steps("x", x_batch),
+            **_steps("w", w_batch),
+        )
+        in_step = source.height == height
+        access = whole_tiles(RowAccess(), gemm.tile) if in_step else RowAccess(0, source.height)
+        yield layer.call(
+            gemm.micro.method("product of tensors"),
+            CppType("ut::MatMul", "ut/kernels/matmul.hpp", (spec, gemm.micro.type)),
+            gemm.micro.params,
+            (Read(source, access), *others),
+            (height, channels),
+            cycles=height * gemm.micro.cycles,
+            code_bytes=gemm.micro.code_bytes,
+            scratch_bytes=gemm.tile_bytes,
+        )
+
+
+def _steps(name: str, batch: Shape) -> dict[str, int]:
+    return {f"{name}_{i}": math.prod(batch[i + 1 :]) * (n > 1) for i, n in enumerate(batch)}
+
+
+def _real(op: MatMul, layer: Request, rows: int) -> Iterator[Gemm]:
+    weights, activation = layer.node.inputs[1].type, op.dense.activation
+    channels, depth = weights.shape[-2:]
+    params = bounds_fields(activation)
+    for tile in Tile.offered(layer, channels):
+        spec = Spec.of("RealMatMul", depth=depth, **tile.constants(activation))
+        kind = CppType("ut::real::MatMul", "ut/micro/real/matmul.hpp", (spec,))
+        cycles = tile.cycles(depth, rows // tile.pixels * tile.pixels / rows)
+        micro = Microkernel(
+            PLAIN_CPP, f"float {tile.variant}", kind, params, cycles, tile.code_bytes(depth)
+        )
+        yield Gemm(micro, tile.pixels, 0)
+
+
+def _integer(op: MatMul, layer: Request, rows: int) -> Iterator[Gemm]:
+    (x, weights, bias), requant = layer.node.input_types, layer.node.requant()
+    assert requant
+    (channels, depth), tile = weights.shape[-2:], min(rows, _PAIR)
+    per_channel = requant.multiplier.size > 1
+    can_overflow = not requant.is_monotonic(product_bounds(layer.node.inputs)).all()
+    is_wide = can_overflow or bias.dtype == INT64
+    spec = Spec.of(
+        "MatMul",
+        depth=depth,
+        channels=channels,
+        lanes=1 if is_wide else min(channels, _PAIR),
+        per_channel=per_channel,
+        rounding=plain_filters.rounding(requant, can_overflow),
+        centred=not (x.zero_point or weights.zero_point),
+    )
+    params = Fields(
+        **plain_filters.scale_tables(requant, per_channel),
+        zero=Fields(x=x.zero_point, weights=weights.zero_point),
+        output=output_fields(requant),
+    )
+
+    sum_type = "int64_t" if is_wide else "int32_t"
+
+    def offer(backend: str, cycles: float, code_bytes: int, *loop: CppType) -> Microkernel:
+        arguments: tuple[Argument, ...] = spec, cpp_type(x.dtype), sum_type, *loop
+        kind = CppType("ut::portable::MatMul", "ut/micro/portable/matmul.hpp", arguments)
+        return Microkernel(
+            backend, "", kind, params, cycles + channels * _REQUANT_CYCLES, code_bytes
+        )
+
+    yield Gemm(offer(PLAIN_CPP, channels * depth * _PLAIN_MAC_CYCLES, 700), tile, 0)
+    for loop in (loop for backend in layer.backends for loop in backend.matmul_loops(x)):
+        if not is_wide and depth >= loop.step:
+            rest = depth % loop.step
+            whole = (depth - rest) * (channels * loop.mac_cycles + _WIDEN_CYCLES)
+            cycles = whole + rest * channels * _PLAIN_MAC_CYCLES
+            micro = offer(loop.backend, cycles, 1400, loop.type)
+            yield Gemm(micro, tile, tile * (depth - rest) * 2)
+
+
+RULES: Rules = {MatMul: matmul}

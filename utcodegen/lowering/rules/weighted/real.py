@@ -1,0 +1,88 @@
+"""Float convolution, depthwise and dense layers, with weights as narrow as loses nothing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from utcodegen.ir import FLOAT32, Array, Slide
+from utcodegen.lowering.float_tile import Tile, bounds_fields, whole_tiles
+from utcodegen.lowering.geometry import Geometry
+from utcodegen.lowering.rule import Request
+from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
+from utcodegen.ops.dense import FullyConnected
+from utcodegen.program import Call, CppType, Fields, Method, Read, Spec, Table, cpp_type
+
+_NARROW_ROW = 4  # pixels. Tiles go down shorter rows than this, at the price of a few rows of RAM.
+_FUSED_ROWS = 2  # what a fused layer is asked for at a time, where a row is one pixel
+_SOFT_HALF_COST = 1.1
+
+
+def real_layer(op: Conv2D | DepthwiseConv2D | FullyConnected, layer: Request) -> Iterator[Call]:
+    x, weights, bias = layer.node.inputs
+    if x.type.dtype != FLOAT32:
+        return
+    assert weights.data is not None and bias.data is not None
+    filters = np.moveaxis(weights.data, op.channel_axis, 0)
+    filters = filters.reshape(len(filters), -1)
+    channels, size = filters.shape
+    if isinstance(op, FullyConnected):
+        geometry = Geometry(1, x.type.size // size, 1, size, channels, Slide(), Slide())
+    else:
+        geometry = Geometry.of(layer, op.window)
+
+    depth = size // geometry.taps
+    by_lane = depth == 1 and channels == geometry.in_c
+    groups = 1 if by_lane else geometry.in_c // depth
+    down = geometry.out_w < min(_NARROW_ROW, geometry.out_h)
+    for stored, slowdown in _storages(filters, layer.target.fpu):
+        grouped = stored.reshape(groups, -1, size)
+        for tile in Tile.offered(layer, channels // groups, by_lane):
+            if down and layer.tall_signals and tile.pixels > _FUSED_ROWS:
+                continue
+            spec = Spec.of(
+                "Real",
+                **geometry.constants(),
+                groups=groups,
+                depth=depth,
+                by_lane=by_lane,
+                down=down,
+                **tile.constants(op.activation),
+            )
+            cycles = groups * tile.cycles(size, _tiled_share(geometry, tile.pixels, down))
+            rows = whole_tiles(geometry.rows, tile.pixels if down else 1)
+            yield layer.call(
+                Method("float matrix multiply", variant=tile.variant),
+                CppType(
+                    "ut::RealConv2D", "ut/kernels/real_conv2d.hpp", (spec, cpp_type(stored.dtype))
+                ),
+                Fields(
+                    weights=Table(grouped[:, tile.order].swapaxes(2, 3)),
+                    biases=Table(bias.data.ravel()),
+                    bounds=bounds_fields(op.activation),
+                ),
+                (Read(layer.input(0, geometry.input_shape), rows),),
+                geometry.output_shape,
+                cycles=geometry.pixels * cycles * slowdown,
+                code_bytes=tile.code_bytes(size),
+            )
+
+
+def _storages(filters: Array, fpu: bool) -> Iterator[tuple[Array, float]]:
+    """An FPU widens halves almost for nothing, so there they are the only choice."""
+    with np.errstate(over="ignore"):
+        halves = filters.astype(np.float16)
+    exact = filters.dtype == FLOAT32 and np.isfinite(halves).all() and (halves == filters).all()
+    if exact:
+        yield halves.view(np.uint16), 1 if fpu else _SOFT_HALF_COST
+    if not (exact and fpu):
+        yield filters, 1
+
+
+def _tiled_share(geometry: Geometry, pixels: int, down: bool) -> float:
+    slide, length = (geometry.down, geometry.in_h) if down else (geometry.across, geometry.in_w)
+    starts = np.arange(slide.positions(length)) * slide.stride - slide.before
+    inside = int(np.sum((starts >= 0) & (starts + slide.extent <= length)))
+    return inside // pixels * pixels / len(starts)
+
+
+RULES = dict.fromkeys((Conv2D, DepthwiseConv2D, FullyConnected), real_layer)
