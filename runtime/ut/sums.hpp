@@ -94,7 +94,8 @@ UT_INLINE int32_t rescale_to_even(int64_t sum, int32_t factor, int right) {
   return fraction == UINT64_C(1) << 63 ? nearest & ~1 : nearest;
 }
 
-// How a sum becomes steps of the output. It matches `Rounding` in utcodegen/lowering/plain_filters.py.
+// How a sum becomes steps of the output. It matches `Rounding` in
+// utcodegen/lowering/plain_filters.py.
 struct Rounding {
   enum {
     twice,            // TFLite's usual way. A 64-bit sum is one that could overflow 32 bits.

@@ -1,4 +1,4 @@
-"""Loop nests over strided arrays, for `ut/nest.hpp`."""
+"""Loop nests over strided arrays, for `ut/loop_nest.hpp`."""
 
 import math
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from utcodegen.ir import Shape
 from utcodegen.program import CppType
 
-_HEADER = "ut/nest.hpp"
+_HEADER = "ut/loop_nest.hpp"
 
 
 class Axis(NamedTuple):

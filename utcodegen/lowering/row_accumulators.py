@@ -14,7 +14,7 @@ from utcodegen.ops.pool import Pool2D
 from utcodegen.ops.reduce import Reduce
 from utcodegen.program import Buffer, Call, CppType, Fields, Read, View
 
-_HEADER = "ut/kernels/closing.hpp"
+_HEADER = "ut/kernels/row_accumulators.hpp"
 _TERM_CYCLES = 4
 
 

@@ -9,7 +9,7 @@
 #define UT_RELEASE_KERNELS_INDEXING_HPP
 
 #include "../blocks.hpp"
-#include "../nest.hpp"
+#include "../loop_nest.hpp"
 #include "../operator.hpp"
 
 namespace ut {

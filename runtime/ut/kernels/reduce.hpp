@@ -8,7 +8,7 @@
 #ifndef UT_RELEASE_KERNELS_REDUCE_HPP
 #define UT_RELEASE_KERNELS_REDUCE_HPP
 
-#include "../nest.hpp"
+#include "../loop_nest.hpp"
 #include "../operator.hpp"
 #include "../totals.hpp"
 

@@ -7,7 +7,7 @@
 #ifndef UT_RELEASE_KERNELS_SELECT_HPP
 #define UT_RELEASE_KERNELS_SELECT_HPP
 
-#include "../nest.hpp"
+#include "../loop_nest.hpp"
 #include "../operator.hpp"
 
 namespace ut {

@@ -8,7 +8,7 @@
 #define UT_RELEASE_KERNELS_STRIDED_HPP
 
 #include "../blocks.hpp"
-#include "../nest.hpp"
+#include "../loop_nest.hpp"
 #include "../operator.hpp"
 
 namespace ut {

@@ -1,4 +1,4 @@
-"""Packs dense layers for `ut/micro/m0/dense.hpp`, which draws the layout."""
+"""Packs dense layers for `ut/micro/armv6m/dense.hpp`, which draws the layout."""
 
 import math
 from collections.abc import Iterator

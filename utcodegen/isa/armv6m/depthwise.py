@@ -1,4 +1,4 @@
-"""Packs depthwise layers for `ut/micro/m0/depthwise.hpp`, which draws the layouts."""
+"""Packs depthwise layers for `ut/micro/armv6m/depthwise.hpp`, which draws the layouts."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Packs matrix products for `ut/micro/m0/gemm.hpp`, which draws the layouts."""
+"""Packs matrix products for `ut/micro/armv6m/gemm.hpp`, which draws the layouts."""
 
 import math
 from collections.abc import Iterator

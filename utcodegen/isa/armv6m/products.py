@@ -1,4 +1,4 @@
-"""Layers that are not plain int8, on the portable kernels with `ut/micro/m0/products.hpp`."""
+"""Layers that are not plain int8, on the portable kernels with `ut/micro/armv6m/products.hpp`."""
 
 from collections.abc import Iterator
 

@@ -6,7 +6,7 @@ from utcodegen.fixed import Integers
 from utcodegen.lowering.microkernel import Microkernel
 from utcodegen.program import Fields, Isa, Spec, Table
 
-ARMV6M = Isa("m0", "ARMv6-M")
+ARMV6M = Isa("armv6m", "ARMv6-M")
 
 
 def microkernel(

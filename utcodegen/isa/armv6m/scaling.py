@@ -1,4 +1,4 @@
-"""The requantization that `ut/micro/m0/scaling.hpp` describes."""
+"""The requantization that `ut/micro/armv6m/scaling.hpp` describes."""
 
 from dataclasses import dataclass
 

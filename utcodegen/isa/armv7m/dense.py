@@ -1,4 +1,4 @@
-"""Packs dense layers for `ut/micro/m3/dense.hpp`, which has the methods and the layouts."""
+"""Packs dense layers for `ut/micro/armv7m/dense.hpp`, which has the methods and the layouts."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Packs depthwise layers for `ut/micro/m3/depthwise.hpp`, which draws the layouts."""
+"""Packs depthwise layers for `ut/micro/armv7m/depthwise.hpp`, which draws the layouts."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Packs matrix products for `ut/micro/m3/gemm.hpp`, which has the method and the layouts."""
+"""Packs matrix products for `ut/micro/armv7m/gemm.hpp`, which has the method and the layouts."""
 
 import math
 from collections.abc import Iterator

@@ -9,7 +9,7 @@ from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.microkernel import Microkernel
 from utcodegen.program import Fields, Isa, Spec, Table
 
-ARMV7M = Isa("m3", "ARMv7-M")
+ARMV7M = Isa("armv7m", "ARMv7-M")
 
 
 def microkernel(

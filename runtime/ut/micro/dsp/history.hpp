@@ -1,5 +1,5 @@
-// The History of kernels/svdf.hpp for the DSP extension. It shifts and weighs a whole word of
-// features at a time, so `Length` features must fill a whole number of words.
+// The History of kernels/recurrent/svdf.hpp for the DSP extension. It shifts and weighs a whole
+// word of features at a time, so `Length` features must fill a whole number of words.
 #ifndef UT_RELEASE_MICRO_DSP_HISTORY_HPP
 #define UT_RELEASE_MICRO_DSP_HISTORY_HPP
 

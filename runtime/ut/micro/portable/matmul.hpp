@@ -1,4 +1,4 @@
-// Integer rows times a matrix that is read as it lies, for kernels/matmul.hpp.
+// Integer rows times a matrix that is read as it lies, for kernels/weighted/matmul.hpp.
 //
 // `Dots` gives the sums of `Rows` rows by Spec::lanes channels. An instruction set has its own.
 #ifndef UT_RELEASE_MICRO_PORTABLE_MATMUL_HPP

@@ -36,7 +36,7 @@ struct MatVec {
   }
 };
 
-// Three multiplies for four MACs, as m0/dense.hpp explains, where the sums fit in 24 bits.
+// Three multiplies for four MACs, as armv6m/dense.hpp explains, where the sums fit in 24 bits.
 //
 //   quad:  | step | step | ... | 4 offsets |
 //   step:  | r0 r1 r2 r3 |   one element's weights, each raised by 128

@@ -1,4 +1,4 @@
-// Float rows times a matrix that is read as it lies, for kernels/matmul.hpp.
+// Float rows times a matrix that is read as it lies, for kernels/weighted/matmul.hpp.
 #ifndef UT_RELEASE_MICRO_REAL_MATMUL_HPP
 #define UT_RELEASE_MICRO_REAL_MATMUL_HPP
 

@@ -11,7 +11,7 @@ def circular_buffer(_: CircularBuffer, layer: Layer) -> Iterator[Call]:
     slot, kept = (kind.size for kind in layer.node.input_types)
     yield layer.call(
         "circular buffer",
-        CppType("ut::CircularBuffer", "ut/kernels/circular_buffer.hpp"),
+        CppType("ut::CircularBuffer", "ut/kernels/recurrent/circular_buffer.hpp"),
         Fields(),
         (Read(layer.input(0, (1, slot))),),
         (1, kept + slot),

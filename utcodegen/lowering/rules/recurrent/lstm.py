@@ -32,7 +32,11 @@ def lstm(op: Lstm, layer: Request) -> Iterator[Call]:
     for direct, recurrent in product(*offers):
         yield layer.call(
             recurrent.method("LSTM"),
-            CppType("ut::Lstm", "ut/kernels/lstm.hpp", (spec, direct.type, recurrent.type, unit)),
+            CppType(
+                "ut::Lstm",
+                "ut/kernels/recurrent/lstm.hpp",
+                (spec, direct.type, recurrent.type, unit),
+            ),
             Fields(from_input=direct.params, from_hidden=recurrent.params, unit=unit_fields),
             (Read(layer.input(0, (rows, depth))),),
             (rows, state_shape[1]),
@@ -54,7 +58,9 @@ def _matrix(gates: Sequence[Value], bias: Array, vector: TensorType, is_wide: bo
 
 def _unit(op: Lstm, types: Operands[TensorType]) -> tuple[CppType, Fields]:
     if types.x.dtype == FLOAT32:
-        return CppType("ut::FloatUnit", "ut/kernels/lstm_float.hpp"), Fields(clip=op.cell_clip)
+        return CppType("ut::FloatUnit", "ut/kernels/recurrent/lstm_float.hpp"), Fields(
+            clip=op.cell_clip
+        )
     scaling = op.scaling(types)
     low, high = scaling.cell_bounds
     spec = Spec.of(
@@ -72,7 +78,7 @@ def _unit(op: Lstm, types: Operands[TensorType]) -> tuple[CppType, Fields]:
     ]
     arguments: tuple[Argument, ...] = spec, cpp_type(types.x.dtype), *gates
     fields = Fields(curves=Fields(table=Table(SIGMOID_TABLE)))
-    return CppType("ut::IntegerUnit", "ut/kernels/lstm_integer.hpp", arguments), fields
+    return CppType("ut::IntegerUnit", "ut/kernels/recurrent/lstm_integer.hpp", arguments), fields
 
 
 RULES = {Lstm: lstm}

@@ -13,7 +13,7 @@ from utcodegen.ops.recurrent import real_weights, row_scales
 from utcodegen.ops.svdf import Svdf
 from utcodegen.program import PLAIN_CPP, Call, CppType, Fields, Read, Spec, Table, cpp_type
 
-_HEADER = "ut/kernels/svdf.hpp"
+_HEADER = "ut/kernels/recurrent/svdf.hpp"
 _FILTER_CYCLES, _DRIVER_BYTES = 30, 400
 
 

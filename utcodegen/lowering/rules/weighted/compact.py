@@ -6,7 +6,7 @@ from utcodegen.lowering.layer import Layer, output_fields
 from utcodegen.lowering.plain_filters import SLOWEST_CORE, element_types, rounding, tables
 from utcodegen.program import Call, CppType, Fields, Read, Spec
 
-_HEADER = "ut/kernels/compact_conv2d.hpp"
+_HEADER = "ut/kernels/weighted/compact_conv2d.hpp"
 _OWN_CODE_BYTES = 130  # the row loop and the shapes; the shared function is paid for once
 
 

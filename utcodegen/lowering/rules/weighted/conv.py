@@ -34,7 +34,9 @@ def via_dense(layer: Request, filters: Filters, rows: int) -> Iterator[Call]:
         for micro in backend.dense(filters):
             yield layer.call(
                 micro.method("dense"),
-                CppType("ut::FullyConnected", "ut/kernels/fully_connected.hpp", (micro.type,)),
+                CppType(
+                    "ut::FullyConnected", "ut/kernels/weighted/fully_connected.hpp", (micro.type,)
+                ),
                 micro.params,
                 (Read(layer.input(0, (rows, filters.depth))),),
                 (rows, filters.channels),
@@ -80,7 +82,9 @@ def via_gemm(layer: Request, filters: Filters, geometry: Geometry) -> Iterator[C
             overhead = _PIXEL_CYCLES + _RUN_CYCLES * product.runs + _CALL_CYCLES / gemm.tile
             yield layer.call(
                 gemm.micro.method("matrix multiply"),
-                CppType("ut::Conv2D", "ut/kernels/conv2d.hpp", (spec, gemm.micro.type, code)),
+                CppType(
+                    "ut::Conv2D", "ut/kernels/weighted/conv2d.hpp", (spec, gemm.micro.type, code)
+                ),
                 Fields(gemm=gemm.micro.params, padding=filters.input_zero_point),
                 (read,),
                 geometry.output_shape,
@@ -102,7 +106,9 @@ def _via_strips(layer: Request, product: Product, geometry: Geometry) -> Iterato
             yield layer.call(
                 gemm.micro.method("matrix multiply", "by strips"),
                 CppType(
-                    "ut::Conv2DStrip", "ut/kernels/conv2d_strip.hpp", (spec, gemm.micro.type, code)
+                    "ut::Conv2DStrip",
+                    "ut/kernels/weighted/conv2d_strip.hpp",
+                    (spec, gemm.micro.type, code),
                 ),
                 Fields(gemm=gemm.micro.params, padding=padding),
                 (Read(layer.input(0, geometry.input_shape), geometry.rows),),

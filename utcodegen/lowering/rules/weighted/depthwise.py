@@ -28,7 +28,7 @@ def depthwise(op: DepthwiseConv2D, layer: Request) -> Iterator[Call]:
             micro.method("depthwise", f"by {way}"),
             CppType(
                 driver,
-                "ut/kernels/depthwise_conv2d.hpp",
+                "ut/kernels/weighted/depthwise_conv2d.hpp",
                 (spec, micro.type, cpp_type(filters.dtype)),
             ),
             Fields(filter=micro.params, padding=Table(zero_points)),

@@ -15,7 +15,7 @@ def quantize_batches(op: QuantizeBatches, layer: Layer) -> Iterator[Call]:
     spec = Spec.of("Batches", depth=size // batches, symmetric=op.symmetric)
     yield layer.call(
         "dynamic-range quantize",
-        CppType("ut::QuantizeBatches", "ut/kernels/quantize_batches.hpp", (spec,)),
+        CppType("ut::QuantizeBatches", "ut/kernels/weighted/quantize_batches.hpp", (spec,)),
         Fields(),
         (Read(layer.input(0, (1, size)), pieces=size),),
         (1, size),

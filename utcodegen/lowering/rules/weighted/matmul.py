@@ -55,7 +55,7 @@ def matmul(op: MatMul, layer: Request) -> Iterator[Call]:
         access = whole_tiles(RowAccess(), gemm.tile) if in_step else RowAccess(0, source.height)
         yield layer.call(
             gemm.micro.method("product of tensors"),
-            CppType("ut::MatMul", "ut/kernels/matmul.hpp", (spec, gemm.micro.type)),
+            CppType("ut::MatMul", "ut/kernels/weighted/matmul.hpp", (spec, gemm.micro.type)),
             gemm.micro.params,
             (Read(source, access), *others),
             (height, channels),

@@ -53,7 +53,9 @@ def real_layer(op: Conv2D | DepthwiseConv2D | FullyConnected, layer: Request) ->
             yield layer.call(
                 Method("float matrix multiply", variant=tile.variant),
                 CppType(
-                    "ut::RealConv2D", "ut/kernels/real_conv2d.hpp", (spec, cpp_type(stored.dtype))
+                    "ut::RealConv2D",
+                    "ut/kernels/weighted/real_conv2d.hpp",
+                    (spec, cpp_type(stored.dtype)),
                 ),
                 Fields(
                     weights=Table(grouped[:, tile.order].swapaxes(2, 3)),
