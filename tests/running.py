@@ -5,15 +5,15 @@ import subprocess
 import numpy as np
 
 from tests import needs
-from utcodegen.comparison import first_mismatch
-from utcodegen.compiler import compile_model
+from utcodegen.api.loading import load
+from utcodegen.driver.compiler import compile_model
 from utcodegen.emit import Name
-from utcodegen.execution import compare, execute
-from utcodegen.model import load
 from utcodegen.options import Settings
 from utcodegen.report.data import Verification
 from utcodegen.runners import EmulatorRunner, HostRunner, find_emulator
 from utcodegen.samples import made_up_samples
+from utcodegen.verification.comparison import first_mismatch
+from utcodegen.verification.execution import compare, execute
 
 STRICT = ("-std=c++11", "-Wall", "-Wextra", "-Werror")
 SANITIZE = ("-O1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")

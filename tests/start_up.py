@@ -1,8 +1,8 @@
 """Runs a chip's start-up code against registers that are ready at once."""
 
 from tests import needs, running
-from utcodegen.building import project_files
-from utcodegen.linking import link_firmware
+from utcodegen.building.linking import link_firmware
+from utcodegen.building.project import project_files
 
 _READY_BITS = {
     0x4002_3800: 1 << 25,

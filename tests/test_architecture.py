@@ -1,51 +1,133 @@
-"""Who may import whom. docs/architecture.md gives the reasons."""
+"""The shape of the tree, and who may import whom. docs/architecture.md gives the reasons."""
 
 import ast
+import graphlib
+import re
+from collections import Counter
 
 import pytest
 
 from tests.needs import ROOT
 
-EVERYONE = {"assets", "errors", "fixed", "limits", "saving", "text", "version"}
+EVERYONE = {"errors", "fixed", "limits", "support", "version"}
+# A part may import those on its line and the ones above. Each names only parts that come before it.
 ALLOWED = {
-    "fixed": set(),
-    "quant": set(),
-    "ir": {"quant"},
-    "ops": {"reference", "ir", "quant"},
-    "frontends": {"passes", "reference", "ops", "ir", "quant"},
-    "reference": {"ir"},
-    "passes": {"reference", "ops", "ir", "quant"},
-    "quantizer": {"passes", "reference", "ops", "ir", "quant"},
-    "targets": set(),
-    "program": {"ir", "quant"},
-    "isa": {"lowering", "program", "targets", "ops", "ir"},
-    "lowering": {"targets", "program", "ops", "ir", "quant"},
-    "planning": {"program", "quant"},
-    "emit": {"program", "targets", "ir"},
-    "toolchains": {"targets"},
-    "runners": {"toolchains", "targets"},
-    "device": {"options", "report", "runners", "toolchains", "targets"},
-    "output": {"toolchains"},
-    "samples": {"options", "reference", "ops", "ir"},
-    "peers": {"options", "samples", "report", "frontends", "reference", "ops", "ir", "toolchains"},
-    "report": {"planning", "reference", "program", "ops", "ir", "quant", "targets"},
+    **dict.fromkeys(sorted(EVERYONE), ""),
+    "options": "",
+    "quant": "",
+    "targets": "",
+    "ir": "quant",
+    "reference": "ir",
+    "ops": "reference ir quant",
+    "passes": "reference ops ir quant",
+    "frontends": "passes reference ops ir quant",
+    "export": "frontends ops ir quant",
+    "quantizer": "passes reference ops ir quant",
+    "program": "ir quant",
+    "lowering": "program targets ops ir quant",
+    "isa": "lowering program targets ops ir",
+    "planning": "program quant",
+    "emit": "program targets ir",
+    "toolchains": "targets",
+    "runners": "toolchains targets",
+    "output": "toolchains",
+    "samples": "options reference ops ir",
+    "report": "planning reference program ops ir quant targets",
+    "device": "options report runners toolchains targets",
+    "driver": "options report toolchains emit planning isa lowering program targets passes ir",
+    "verification": "driver device options report samples runners toolchains emit program targets "
+    "frontends reference ops ir",
+    "building": "verification driver device options output report samples runners toolchains emit "
+    "targets passes",
+    "api": "building verification driver options report samples runners emit targets quantizer "
+    "export frontends ops ir",
+}
+ON_TOP = {"__init__", "__main__", "cli"}  # these may import any part
+ONLY_USERS = {
+    "tensorflow": (),
+    "onnxruntime": (),
+    "onnx": ("frontends",),
+    "tflite": ("frontends", "export"),
+    "ai_edge_litert": ("verification",),
+    "tflite_micro": ("verification",),
+}
+
+PATHS = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in sorted(ROOT.glob("utcodegen/**/*.py"))
 }
 
 
-@pytest.mark.parametrize(
-    "package", [path.parent.name for path in sorted(ROOT.glob("utcodegen/*/__init__.py"))]
-)
-def test_a_package_imports_only_what_it_may(package):
-    modules = set()
-    for path in (ROOT / "utcodegen" / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                modules.update(prefix + alias.name for alias in node.names)
-    outside = {name.partition(".")[0] for name in modules}
-    assert outside.isdisjoint({"tensorflow", "onnxruntime"})
-    assert package == "frontends" or outside.isdisjoint({"tflite", "onnx"})
-    assert package == "peers" or outside.isdisjoint({"ai_edge_litert", "tflite_micro"})
-    if package != "cli":
-        inside = {name.split(".")[1] for name in modules if name.startswith("utcodegen.")}
-        assert inside <= ALLOWED[package] | EVERYONE | {package}
+def imports_in(path):
+    """Also those inside functions, and those that only a type checker follows."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in PATHS else node.module for name in names)
+
+
+@pytest.fixture(scope="module")
+def imports():
+    return {module: set(imports_in(path)) for module, path in PATHS.items()}
+
+
+def part_of(module):
+    return [*module.split("."), "__init__"][1]
+
+
+def test_every_module_imports_only_what_its_part_may(imports):
+    assert set(map(part_of, PATHS)) == ALLOWED.keys() | ON_TOP
+    forbidden = [
+        (module, name)
+        for module, names in imports.items()
+        if (part := part_of(module)) not in ON_TOP
+        for name in names & PATHS.keys()
+        if part_of(name) not in {part, *EVERYONE, *ALLOWED[part].split()}
+    ]
+    assert forbidden == []
+
+
+def test_the_parts_form_layers():
+    order = list(ALLOWED)
+    assert all(set(ALLOWED[part].split()) <= set(order[:i]) for i, part in enumerate(order))
+
+
+def test_no_files_import_each_other_in_a_cycle(imports):
+    inside = {module: names & PATHS.keys() - {module} for module, names in imports.items()}
+    assert len([*graphlib.TopologicalSorter(inside).static_order()]) == len(PATHS)
+
+
+def test_each_outside_format_and_runtime_stays_in_its_part(imports):
+    strays = [
+        (module, name)
+        for module, names in imports.items()
+        for name in names
+        if part_of(module) not in ONLY_USERS.get(name.partition(".")[0], [part_of(module)])
+    ]
+    assert strays == []
+
+
+def test_the_lowering_names_no_instruction_set():
+    names = re.compile(r"\b(armv[678]-?m|dsp|mve|helium)\b", re.IGNORECASE)
+    paths = (path for module, path in PATHS.items() if part_of(module) == "lowering")
+    assert [path.name for path in paths if names.search(path.read_text())] == []
+
+
+def test_each_instruction_set_has_its_kernels_in_a_folder_of_the_same_name():
+    folders = {path.parent.name for path in ROOT.glob("utcodegen/isa/*/__init__.py")} - {"common"}
+    assert folders <= {path.name for path in ROOT.glob("runtime/ut/micro/*")}
+
+
+def test_no_folder_is_too_full_to_read():
+    sources = (
+        path
+        for top in ("utcodegen", "runtime", "templates")
+        for path in ROOT.glob(f"{top}/**/*")
+        if path.suffix in (".py", ".hpp", ".h", ".inc", ".j2")
+    )
+    counts = Counter(path.parent for path in sources)
+    assert counts[ROOT / "utcodegen"] <= 8
+    assert [folder for folder, count in counts.items() if count > 25] == []

@@ -8,7 +8,7 @@ import pytest
 from tests import needs, running
 from tests.cases import weighted
 from tests.cases.net import Net
-from utcodegen.assets import RUNTIME
+from utcodegen.support.assets import RUNTIME
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from tests.cases import audio, sweep
 from tests.cases.net import Net
 from tests.cases.wrapping import trusted_outputs
 from tests.test_operators import seed_of
-from utcodegen.execution import execute, reference_outputs
+from utcodegen.verification.execution import execute, reference_outputs
 
 
 def any_magnitude(kind, random):

@@ -12,8 +12,8 @@ from tests.cases import graphs, simple, weighted
 from tests.cases.net import Net
 from tests.start_up import linked, registers_after_start
 from tests.usb_bus import SEGGER, usb_port
-from utcodegen.assets import BOARDS
 from utcodegen.device.finding import ports_of
+from utcodegen.support.assets import BOARDS
 from utcodegen.targets import find_board
 from utcodegen.toolchains import flashers, usb
 from utcodegen.toolchains.image import Image

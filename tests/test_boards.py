@@ -11,7 +11,7 @@ from tests import needs, offline_pio, running
 from tests.cases import simple
 from tests.cases.net import Net
 from tests.start_up import linked, registers_after_start
-from utcodegen.building import project_files
+from utcodegen.building.project import project_files
 from utcodegen.targets import find_board, known_boards
 from utcodegen.toolchains.image import Image
 from utcodegen.toolchains.workspace import sources_under

@@ -12,9 +12,9 @@ import utcodegen
 from tests import needs
 from tests.cases import weighted
 from tests.cases.net import Net
-from utcodegen.assets import EXAMPLES
 from utcodegen.emit import Name
-from utcodegen.text import parse_size
+from utcodegen.support.assets import EXAMPLES
+from utcodegen.support.text import parse_size
 
 DIGITS = EXAMPLES / "digits"
 POINTERS = 12  # bytes, in which a model remembers the tensors of uTensor's calling form

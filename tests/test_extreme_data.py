@@ -11,10 +11,10 @@ from tests.cases.elementwise import apply
 from tests.cases.movement import another, layer
 from tests.cases.net import Net
 from tests.fuzzing.originals import excerpt
-from utcodegen.execution import compare, harness_input, reference_outputs
-from utcodegen.frontends.tflite.encode import encode
+from utcodegen.export.tflite.encode import encode
 from utcodegen.runners import HostRunner
 from utcodegen.runners.files import INPUTS
+from utcodegen.verification.execution import compare, harness_input, reference_outputs
 
 
 def indexed(net):

@@ -10,8 +10,8 @@ import utcodegen
 from tests import needs, running
 from tests.cases import simple, sweep, weighted
 from tests.cases.net import Net
+from utcodegen.driver.fitting import Fitting
 from utcodegen.errors import DoesNotFitError
-from utcodegen.fitting import Fitting
 from utcodegen.options import Settings
 from utcodegen.passes import simplify
 from utcodegen.planning import check_plan

@@ -13,11 +13,11 @@ from tests.cases import products, reals, simple, sweep, weighted
 from tests.cases.net import Net
 from tests.running import output_of
 from utcodegen.emit import runtime
-from utcodegen.execution import harness_input
 from utcodegen.runners.unicorn_machine import Machine
 from utcodegen.targets import bare_cores
 from utcodegen.toolchains.stack import UnboundedStackError, stack_bound
 from utcodegen.toolchains.workspace import sources_under
+from utcodegen.verification.execution import harness_input
 
 ALLOW_SLOW = "-DUTCODEGEN_ALLOW_SLOW"
 
@@ -25,7 +25,7 @@ ALLOW_SLOW = "-DUTCODEGEN_ALLOW_SLOW"
 @pytest.mark.parametrize(("compiler", "flags"), [("gcc", running.SANITIZE), ("clang", ["-O0"])])
 def test_two_releases_share_a_source_file(compiler, flags, tmp_path, monkeypatch):
     first, first_scores = emit(tmp_path, "first")
-    for module in runtime, utcodegen.emit.project:
+    for module in runtime, utcodegen.emit.library:
         monkeypatch.setattr(module, "release_tag", lambda: "UT_9_9_9")
     second, second_scores = emit(tmp_path, "my_second", seed=1)
     lines = run_application("two_models.cpp", [first, second], tmp_path, compiler, flags)

@@ -7,9 +7,9 @@ from tests import running
 from tests.cases import weighted
 from tests.cases.net import NONE, RELU, Net
 from tests.cases.weighted import Kinds
+from utcodegen.api.loading import load
 from utcodegen.errors import ModelError
 from utcodegen.fixed import Requant, SingleRequant, round_half_away
-from utcodegen.model import load
 from utcodegen.reference import run_graph
 
 LAYERS = {

@@ -9,10 +9,11 @@ from tests.cases import oversized
 from tests.cases.control import CODING, add, apply, function, loop, mix
 from tests.cases.net import Net
 from tests.needs import ROOT
-from utcodegen import fitting, limits
-from utcodegen.golden import choose_golden
+from utcodegen import limits
+from utcodegen.driver import fitting
 from utcodegen.ir import Slide, Window
 from utcodegen.samples import made_up_samples
+from utcodegen.verification.golden import choose_golden
 
 LIMITS = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
 

@@ -9,10 +9,10 @@ import utcodegen
 from tests import needs, running
 from tests.applications import emit, run_application
 from tests.cases import sweep
-from utcodegen.execution import harness_input
 from utcodegen.reference import run_graph
 from utcodegen.runners.unicorn_machine import Machine
 from utcodegen.toolchains.image import Image
+from utcodegen.verification.execution import harness_input
 
 
 @pytest.mark.parametrize("optimize", ["speed", "ram"])

@@ -9,9 +9,9 @@ import pytest
 from tests import needs, running
 from tests.cases import sweep, weighted
 from tests.cases.net import Net
-from utcodegen.execution import harness_input
-from utcodegen.profiling import measure
 from utcodegen.runners.unicorn_machine import Machine
+from utcodegen.verification.execution import harness_input
+from utcodegen.verification.profiling import measure
 
 CORES = ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m7", "cortex-m55"]
 SWEEPS = ["conv", "pointwise", "depthwise", "dense"]

@@ -11,12 +11,12 @@ from tests import running
 from tests.cases import movement, simple, sweep, weighted
 from tests.cases.movement import another, constant_like, layer
 from tests.cases.net import NONE, RELU6, SAME, VALID, Net
-from utcodegen.execution import harness_input
-from utcodegen.model import load
+from utcodegen.api.loading import load
 from utcodegen.ops.strided import Walk
 from utcodegen.passes import simplify
 from utcodegen.reference import read, run_graph
 from utcodegen.runners.files import INPUTS
+from utcodegen.verification.execution import harness_input
 
 
 @pytest.fixture

@@ -13,16 +13,16 @@ import pytest
 from tests import running
 from tests.cases import FAMILIES, SIMPLE, SWEEPS, WEIGHTED, sweep
 from tests.cases.wrapping import trusted_outputs
-from utcodegen.assets import RUNTIME
+from utcodegen.api.loading import load
 from utcodegen.frontends.tflite.readers import READERS
 from utcodegen.lowering.rules import RULES
 from utcodegen.lowering.state_buffers import Copy
-from utcodegen.model import load
 from utcodegen.ops.arithmetic import FineMul
 from utcodegen.ops.custom import Custom
 from utcodegen.ops.pool import ScaledAveragePool2D
 from utcodegen.passes import PASSES, simplify
 from utcodegen.reference import read, run_graph
+from utcodegen.support.assets import RUNTIME
 
 CORES = ("cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55")
 TARGETS = [(name, core) for name in WEIGHTED for core in CORES]

@@ -14,11 +14,11 @@ from pathlib import Path
 import pytest
 
 from tests import needs, running
-from utcodegen.assets import EXAMPLES
 from utcodegen.errors import Error, InputError
 from utcodegen.output.folder import OutputFolder
 from utcodegen.output.manifest import digest
 from utcodegen.runners.unicorn_machine import Machine
+from utcodegen.support.assets import EXAMPLES
 
 MODEL, SAMPLES = EXAMPLES / "digits/digits.tflite", EXAMPLES / "digits/samples.npz"
 MANIFEST = ".utcodegen.json"

@@ -10,8 +10,8 @@ import pytest
 
 import utcodegen
 from tests.user_files import npy
-from utcodegen.assets import EXAMPLES
 from utcodegen.output.folder import OutputFolder
+from utcodegen.support.assets import EXAMPLES
 
 MODEL, SAMPLES = EXAMPLES / "digits/digits.tflite", EXAMPLES / "digits/samples.npz"
 

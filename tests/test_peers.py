@@ -13,11 +13,11 @@ from tests.cases.net import SAME, Net
 from tests.cases.products import transpose_conv
 from tests.cases.weighted import Kinds
 from utcodegen import reference
-from utcodegen.execution import reference_outputs
-from utcodegen.ops.conv import Conv2D
-from utcodegen.peers import cross_check, require_peer
+from utcodegen.ops.weighted.conv import Conv2D
 from utcodegen.report.results import cross_check_text
 from utcodegen.samples import as_samples, made_up_samples
+from utcodegen.verification.execution import reference_outputs
+from utcodegen.verification.peers import cross_check, require_peer
 
 
 @pytest.fixture(autouse=True)
@@ -109,7 +109,7 @@ def test_the_command_reports_the_comparison(classifier, cli, monkeypatch):
     def off_by_one(peer, graph, samples, ours, progress):
         return cross_check(peer, graph, samples, [[array ^ 1] for (array,) in ours], progress)
 
-    monkeypatch.setattr("utcodegen.api.cross_check", off_by_one)
+    monkeypatch.setattr("utcodegen.api.functions.cross_check", off_by_one)
     status, output, errors = cli("verify", classifier, "--against", "tflite-micro")
     assert (status, "differs in 24 of 24" in output, "no known reason" in errors) == (1, True, True)
 

@@ -10,9 +10,9 @@ from tests import running
 from tests.cases import products, reals
 from tests.cases.net import SAME, VALID, Net
 from tests.cases.weighted import Kinds
+from utcodegen.api.loading import load
 from utcodegen.errors import ModelError
-from utcodegen.model import load
-from utcodegen.ops.conv import Conv2D
+from utcodegen.ops.weighted.conv import Conv2D
 from utcodegen.passes import simplify
 from utcodegen.reference import run_graph
 

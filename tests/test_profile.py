@@ -10,7 +10,7 @@ import utcodegen
 from tests import needs, running
 from tests.cases.net import Net
 from tests.cases.reductions import detection
-from utcodegen.profiling import measure
+from utcodegen.verification.profiling import measure
 
 
 @pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m4", "cortex-m7", "cortex-m33"])

@@ -6,7 +6,7 @@ import pytest
 from tests import running
 from tests.cases import simple
 from tests.cases.net import Net
-from utcodegen.execution import compare
+from utcodegen.verification.execution import compare
 
 _SIZE = 1200
 

@@ -6,11 +6,11 @@ import pytest
 from tests import running
 from tests.cases import reals, weighted
 from tests.cases.net import NONE, Net
+from utcodegen.api.loading import load
 from utcodegen.errors import ModelError
-from utcodegen.execution import compare
-from utcodegen.model import load
 from utcodegen.reference import run_graph
 from utcodegen.report.describe import inspection
+from utcodegen.verification.execution import compare
 
 
 def mismatch_on_arm(build, samples, compiler="gcc"):

@@ -8,9 +8,9 @@ import pytest
 from tests import running
 from tests.cases import recurrent
 from tests.cases.net import Net
+from utcodegen.api.loading import load
 from utcodegen.errors import ModelError
 from utcodegen.frontends.tflite.records import ABSENT
-from utcodegen.model import load
 from utcodegen.reference import run_graph
 
 

@@ -7,8 +7,8 @@ from tests import running
 from tests.cases import reductions, simple
 from tests.cases.net import SAME, Net
 from tests.test_fusion import fuse_everything  # noqa: F401
+from utcodegen.api.loading import load
 from utcodegen.errors import ModelError
-from utcodegen.model import load
 from utcodegen.reference import read, run_graph
 
 BILINEAR, NEAREST = "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"

@@ -23,7 +23,7 @@ def build(model, out, **options):
 @pytest.mark.parametrize(("compiler", "section"), [("gcc", None), ("gcc", ".ext"), ("zig", ".ext")])
 def test_any_flipped_bit_in_the_model_fails(compiler, section, classifier, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "utcodegen.linking.arm_compiler", lambda core: needs.arm_compiler(compiler, core)
+        "utcodegen.building.linking.arm_compiler", lambda core: needs.arm_compiler(compiler, core)
     )
     assert missed_faults(build(classifier, tmp_path / "out", weights_section=section)) == []
 

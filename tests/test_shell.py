@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from tests import needs, running
-from utcodegen.assets import EXAMPLES
 from utcodegen.cli.grammar import COMMANDS, parse
+from utcodegen.support.assets import EXAMPLES
 
 DIGITS = EXAMPLES / "digits/digits.tflite"
 

@@ -7,7 +7,7 @@ import pytest
 
 import utcodegen
 from tests.cases import sweep
-from utcodegen.assets import BOARDS, EXAMPLES
+from utcodegen.support.assets import BOARDS, EXAMPLES
 from utcodegen.toolchains import workspace
 
 DIGITS = EXAMPLES / "digits/digits.tflite"

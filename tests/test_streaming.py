@@ -13,12 +13,12 @@ from tests import needs, running
 from tests.cases import sweep
 from tests.cases.net import Net
 from tests.user_files import png
-from utcodegen import execution
-from utcodegen.assets import EXAMPLES
 from utcodegen.cli import console
 from utcodegen.runners import HostRunner
 from utcodegen.samples import binary, files, lazy
+from utcodegen.support.assets import EXAMPLES
 from utcodegen.toolchains.process import run_tool
+from utcodegen.verification import execution
 
 DIGITS, SAMPLES = EXAMPLES / "digits/digits.tflite", EXAMPLES / "digits/samples.npz"
 SIDE = 256

@@ -11,12 +11,12 @@ import utcodegen
 from tests import needs, running
 from tests.cases import graphs, reals, simple, sweep, weighted
 from tests.cases.net import Net
-from utcodegen.execution import compare
 from utcodegen.runners import HostRunner
 from utcodegen.targets import bare_cores
 from utcodegen.toolchains.image import Image
 from utcodegen.toolchains.stack import stack_bound
 from utcodegen.toolchains.workspace import sources_under
+from utcodegen.verification.execution import compare
 
 APPLICATION = """#include "model.h"
 int main(void) {

@@ -9,7 +9,7 @@ import pytest
 import utcodegen
 from tests.cases.net import Net
 from tests.cases.simple import dequantize
-from utcodegen import compiler
+from utcodegen.driver import compiler
 from utcodegen.lowering.filters import Filters
 
 LAYERS = {0: "#0 CONV_2D", 1: "#1 DEPTHWISE_CONV_2D", 3: "#3 FULLY_CONNECTED"}

@@ -12,7 +12,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 import utcodegen
-from utcodegen.frontends.tflite.encode import encode
+from utcodegen.export.tflite.encode import encode
 from utcodegen.frontends.tflite.records import ModelRecord, OperatorRecord, TensorRecord
 from utcodegen.ir import Array
 

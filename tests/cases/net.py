@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from utcodegen.frontends.tflite.encode import encode
+from utcodegen.export.tflite.encode import encode
 from utcodegen.frontends.tflite.records import ModelRecord, OperatorRecord, TensorRecord
 
 SAME, VALID = 0, 1

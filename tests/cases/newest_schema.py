@@ -3,7 +3,7 @@
 import flatbuffers
 
 from tests import needs
-from utcodegen.frontends.tflite.encode import encode
+from utcodegen.export.tflite.encode import encode
 
 schema = needs.module("ai_edge_litert.schema_py_generated")
 

@@ -9,7 +9,7 @@ from tests.cases import weighted
 from tests.cases.control import add, apply, function, loop
 from tests.cases.net import SAME, Net
 from utcodegen import limits
-from utcodegen.frontends.tflite.encode import _Writer, encode
+from utcodegen.export.tflite.encode import _Writer, encode
 
 SIDE = 4096  # of a square that is the largest tensor
 

@@ -6,10 +6,10 @@ from functools import cache, partial
 import utcodegen
 from tests import needs, offline_pio
 from tests.fuzzing.target import Target, mutate_bytes, scratch
-from utcodegen.assets import BOARDS
 from utcodegen.device.flashing import flash
 from utcodegen.device.record import RECORD, Record
 from utcodegen.device.routes import FlashOptions
+from utcodegen.support.assets import BOARDS
 from utcodegen.targets import find_board, known_boards
 
 MODEL = needs.ROOT / "examples/digits/digits.tflite"

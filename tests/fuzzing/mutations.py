@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import tflite
 
-from utcodegen.frontends.tflite.encode import encode
+from utcodegen.export.tflite.encode import encode
 from utcodegen.frontends.tflite.readers import READERS
 from utcodegen.frontends.tflite.records import ABSENT
 

@@ -5,8 +5,8 @@ from functools import cache, cached_property
 
 from tests import needs
 from tests.cases import SWEEPS, sweep
+from utcodegen.export.tflite.encode import encode
 from utcodegen.frontends.tflite.decode import decode
-from utcodegen.frontends.tflite.encode import encode
 from utcodegen.frontends.tflite.records import ABSENT
 
 _SHORTEST_WEIGHTS = 65

@@ -10,7 +10,7 @@ from tests.onnx_models.builder import Builder, onnx_runtime, quantized
 from tests.test_operators import seed_of
 from utcodegen.ops.pool import Pool2D
 from utcodegen.ops.strided import Strided
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
 
 UNSIGNED = {"activations": "QUInt8", "weights": "QUInt8"}
 FORMS = {

@@ -7,9 +7,9 @@ import utcodegen
 from tests import running
 from tests.onnx_models.builder import Builder, onnx_runtime
 from tests.test_operators import CORES
-from utcodegen.compiler import compile_model
+from utcodegen.driver.compiler import compile_model
 from utcodegen.emit import Name
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
 from utcodegen.options import Settings
 
 CHANNELS = 16

@@ -11,11 +11,11 @@ from tests import running
 from tests.cases import sweep
 from tests.onnx_models.builder import Builder, onnx_runtime
 from tests.test_operators import CORES, seed_of
-from utcodegen.compiler import compile_model
+from utcodegen.driver.compiler import compile_model
 from utcodegen.emit import Name
 from utcodegen.fixed import EvenRequant
 from utcodegen.ir import Graph
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
 from utcodegen.options import Settings
 from utcodegen.passes.dead_code import remove_dead_nodes
 

@@ -6,8 +6,8 @@ import pytest
 import utcodegen
 from tests import running
 from tests.cases import sweep
-from utcodegen.frontends.tflite.encode import encode
-from utcodegen.frontends.tflite.exporter import export_model
+from utcodegen.export.tflite.encode import encode
+from utcodegen.export.tflite.exporter import export_model
 from utcodegen.ir import FLOAT32, Graph, Node, Origin, TensorType, Value
 from utcodegen.ops.strided import Strided, Walk
 from utcodegen.samples import made_up_samples

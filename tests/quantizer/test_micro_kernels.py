@@ -11,9 +11,9 @@ from tests.quantizer import networks, single_nodes
 from tests.quantizer.checks import assert_micro_agrees, decibels, real_outputs
 from utcodegen import quant, quantizer
 from utcodegen.errors import ModelError
-from utcodegen.frontends.tflite import micro_kernels
-from utcodegen.frontends.tflite.encode import encode
-from utcodegen.frontends.tflite.exporter import can_write, export_model
+from utcodegen.export.tflite import micro_kernels
+from utcodegen.export.tflite.encode import encode
+from utcodegen.export.tflite.exporter import can_write, export_model
 from utcodegen.ir import Graph
 from utcodegen.reference import run_subgraph
 

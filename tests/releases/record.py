@@ -9,7 +9,7 @@ from pathlib import Path
 
 import utcodegen
 from tests.releases.surface import as_text, surface
-from utcodegen.assets import EXAMPLES
+from utcodegen.support.assets import EXAMPLES
 
 MODEL = EXAMPLES / "digits/digits.tflite"
 BOARD = Path(__file__).with_name("my_board.toml")

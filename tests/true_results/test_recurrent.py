@@ -7,7 +7,7 @@ import utcodegen
 from tests.cases.net import NONE, RELU, RELU_N1_TO_1, Net
 from tests.cases.recurrent import TANH
 from tests.true_results.checks import assert_codes_mean, assert_compiles_to_the_reference, real
-from utcodegen.frontends.tflite.encode import encode
+from utcodegen.export.tflite.encode import encode
 from utcodegen.frontends.tflite.records import ABSENT
 
 RUNS, DEPTH, UNITS = 6, 5, 4

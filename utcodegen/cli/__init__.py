@@ -10,7 +10,7 @@ from types import ModuleType
 
 from utcodegen.cli.grammar import parse
 from utcodegen.errors import Error, InputError
-from utcodegen.text import escaped_lines
+from utcodegen.support.text import escaped_lines
 from utcodegen.toolchains.signals import exit_on_signals
 
 

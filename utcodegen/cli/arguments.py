@@ -17,7 +17,7 @@ from utcodegen.options import (
     Via,
     Weights,
 )
-from utcodegen.text import parse_size
+from utcodegen.support.text import parse_size
 
 
 def _size(text: str) -> int:

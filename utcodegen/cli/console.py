@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from utcodegen.errors import InputError
 from utcodegen.options import Connection, Counting
 from utcodegen.report.data import to_json
-from utcodegen.text import escaped, escaped_lines
+from utcodegen.support.text import escaped, escaped_lines
 
 _STEP_WIDTH = 60
 _REDRAW_SECONDS = 0.25

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from utcodegen.cli.console import sample_counter, status_line
+from utcodegen.driver.model import Model
 from utcodegen.errors import InputError
-from utcodegen.model import Model
 from utcodegen.options import Reading
 from utcodegen.samples import Dataset, LabelFile, read_classes, read_inputs
-from utcodegen.text import escaped_lines
+from utcodegen.support.text import escaped_lines
 
 
 def _reading(arguments: Namespace) -> Reading:

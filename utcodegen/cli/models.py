@@ -2,10 +2,11 @@
 
 from argparse import Namespace
 
+from utcodegen.api.custom import operators_in
+from utcodegen.api.loading import LoadOptions, load
 from utcodegen.cli.console import status_line
-from utcodegen.custom import operators_in
+from utcodegen.driver.model import Model
 from utcodegen.errors import InputError
-from utcodegen.model import LoadOptions, Model, load
 from utcodegen.options import Options
 
 

@@ -5,7 +5,7 @@ import difflib
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NoReturn
 
-from utcodegen.text import escaped
+from utcodegen.support.text import escaped
 
 
 class Parser(argparse.ArgumentParser):

@@ -9,8 +9,8 @@ from pathlib import Path
 from intelhex import IntelHex, IntelHexError
 
 from utcodegen.errors import ToolError
-from utcodegen.saving import require_replaceable
-from utcodegen.text import escaped
+from utcodegen.support.saving import require_replaceable
+from utcodegen.support.text import escaped
 from utcodegen.toolchains import uf2, usb
 
 _COPY_BYTES = 2**15

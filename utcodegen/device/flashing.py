@@ -15,7 +15,7 @@ from utcodegen.errors import DeviceError, InputError, MismatchError, ToolError
 from utcodegen.report.data import Flashed
 from utcodegen.runners.device import Greeting, greet
 from utcodegen.runners.link import Link
-from utcodegen.saving import temporary_folder
+from utcodegen.support.saving import temporary_folder
 from utcodegen.targets import Board, find_board
 from utcodegen.targets.room import require_room
 from utcodegen.toolchains import flashers

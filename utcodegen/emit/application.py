@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass
 
-from utcodegen.assets import BOARDS
-from utcodegen.emit.project import Project, render
+from utcodegen.emit.library import Project, render
 from utcodegen.errors import InputError
 from utcodegen.ir import Array
+from utcodegen.support.assets import BOARDS
 from utcodegen.targets import Bank, Board
 from utcodegen.targets.device_memory import faults_if_unaligned, mpu_blocks
 

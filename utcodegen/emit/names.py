@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from utcodegen.errors import InputError
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _LONGEST = 64
 _KEYWORDS = """

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from utcodegen.assets import RUNTIME
+from utcodegen.support.assets import RUNTIME
 from utcodegen.version import VERSION
 
 _PLACEHOLDER = "UT_RELEASE"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from utcodegen.errors import ModelError
 from utcodegen.ir import Graph, Origin, Shape
-from utcodegen.text import counted, printable
+from utcodegen.support.text import counted, printable
 
 _MOST_LISTED = 50
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from utcodegen import limits
 from utcodegen.errors import InputError, ModelError
 from utcodegen.ir import Shape, UnsupportedError, require
-from utcodegen.text import printable, shape_text
+from utcodegen.support.text import printable, shape_text
 
 
 def tensor_label(name: str) -> str:

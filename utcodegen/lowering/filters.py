@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from utcodegen.fixed import EvenRequant, Integers, Requant, SingleRequant
 from utcodegen.ir import INT8, Node
-from utcodegen.ops.weighted import Weighted, accumulator_range, usable_bias
+from utcodegen.ops.weighted.base import Weighted, accumulator_range, usable_bias
 
 
 @dataclass(frozen=True, eq=False)

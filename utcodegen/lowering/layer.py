@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from utcodegen.fixed import Requant
 from utcodegen.ir import Node, Shape, Value
 from utcodegen.program import Buffer, Call, CppType, Fields, Method, Read, View
+from utcodegen.support.text import shape_text
 from utcodegen.targets import Target
-from utcodegen.text import shape_text
 
 
 class Names:

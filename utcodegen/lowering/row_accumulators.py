@@ -9,9 +9,9 @@ from utcodegen.ir import INT32, Node
 from utcodegen.lowering import folds, plain_filters
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.layer import Layer, as_rows, row_axis
-from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.pool import Pool2D
 from utcodegen.ops.reduce import Reduce
+from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.program import Buffer, Call, CppType, Fields, Read, View
 
 _HEADER = "ut/kernels/row_accumulators.hpp"

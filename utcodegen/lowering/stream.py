@@ -5,7 +5,7 @@ from dataclasses import replace
 from utcodegen.ir import Origin
 from utcodegen.lowering.layer import as_rows
 from utcodegen.program import Call, CppType, Fields, Method, Program, View
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 
 def stream_input(program: Program) -> Program:

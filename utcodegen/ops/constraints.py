@@ -20,7 +20,7 @@ from utcodegen.ir import (
     Window,
     require,
 )
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 CODES = INT8, UINT8, INT16
 NUMBERS = *CODES, INT32, INT64, FLOAT32

@@ -26,7 +26,7 @@ from utcodegen.ir import (
     require,
 )
 from utcodegen.ops.constraints import require_scaled, require_type
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 BYTES = INT8, UINT8
 WORD = TensorType(INT32, ())  # for a step on the way to a result

@@ -21,7 +21,7 @@ from utcodegen.ir import (
 )
 from utcodegen.ops.constraints import require_type
 from utcodegen.ops.layout import require_moved
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 
 def _check_types(x: TensorType, indices: TensorType, out: TensorType) -> None:

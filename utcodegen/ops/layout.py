@@ -9,7 +9,7 @@ from utcodegen.fixed import round_half_away
 from utcodegen.ir import STORED_TYPES, UINT8, Array, Op, Shape, Tensors, TensorType, Types, require
 from utcodegen.ops.constraints import require_scaled, require_type
 from utcodegen.ops.elementwise import Elementwise
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 Margins = tuple[tuple[int, int], ...]  # before and after, for each axis
 

@@ -16,7 +16,7 @@ import filelock
 
 from utcodegen.errors import Error, InputError
 from utcodegen.output.manifest import MANIFEST, digest, manifest_text, read_manifest
-from utcodegen.saving import is_writable, writing_to
+from utcodegen.support.saving import is_writable, writing_to
 from utcodegen.toolchains.signals import signals_put_off
 
 _LOCK, _STAGING = ".utcodegen.lock", ".utcodegen.staging"

@@ -5,12 +5,12 @@ import numpy as np
 from utcodegen.fixed import Integers
 from utcodegen.ir import Graph, Node, Tensor, Value
 from utcodegen.ops.arithmetic import Add
-from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
-from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.layout import Reshape
 from utcodegen.ops.pool import Pool2D
 from utcodegen.ops.reduce import Sum
-from utcodegen.ops.weighted import Weighted, is_plain_int8
+from utcodegen.ops.weighted.base import Weighted, is_plain_int8
+from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
+from utcodegen.ops.weighted.dense import FullyConnected
 
 Ranges = dict[Value, Integers]  # [least and greatest, channel]
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from utcodegen.fixed import INT32_MAX, Integers
 from utcodegen.ir import Array, Excerpt, Graph, Node, Value
-from utcodegen.ops.conv import Conv2D
-from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.layout import Reshape
-from utcodegen.ops.weighted import Weighted, sum_bounds
+from utcodegen.ops.weighted.base import Weighted, sum_bounds
+from utcodegen.ops.weighted.conv import Conv2D
+from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.passes.channel_ranges import (
     Ranges,
     channel_ranges,

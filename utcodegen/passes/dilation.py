@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from utcodegen.ir import Array, Graph, Node, Slide, Window
-from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
 from utcodegen.ops.layout import Reshape
 from utcodegen.ops.strided import Strided, batch_to_space, positions, space_to_batch
+from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
 from utcodegen.passes.rewriting import Replacement, Upstream, in_place_of, resized, rewrite
 
 

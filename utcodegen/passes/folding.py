@@ -7,14 +7,14 @@ import numpy as np
 from utcodegen.fixed import Activation
 from utcodegen.ir import Graph, Node, Shape, Slide, Value, Window
 from utcodegen.ops.arithmetic import Arithmetic
-from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
 from utcodegen.ops.convert import Dequantize, Requantize
-from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.detection import DetectionPostProcess
 from utcodegen.ops.layout import Margins, Pad, Reshape
 from utcodegen.ops.pool import Pool2D
 from utcodegen.ops.strided import Strided, positions
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
+from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
+from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.passes.rewriting import Replacement, Upstream, in_place_of, resized, rewrite
 
 _MOST_PADS = 8  # in a row, since every convolution that reads them goes through all

@@ -11,9 +11,9 @@ from typing import Self
 import numpy as np
 
 from utcodegen.ir import FLOAT32, Array, Graph, Node, Slide, Value, Window
-from utcodegen.ops.conv import Conv2D
 from utcodegen.ops.strided import picking, positions, regular_picking
-from utcodegen.ops.transpose_conv import TransposeConv2D
+from utcodegen.ops.weighted.conv import Conv2D
+from utcodegen.ops.weighted.transpose_conv import TransposeConv2D
 from utcodegen.passes.rewriting import Replacement, Upstream, resized, rewrite
 
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from utcodegen.fixed import Activation
 from utcodegen.ir import INT8, Array, Graph, Node, Value
-from utcodegen.ops.conv import DepthwiseConv2D
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
+from utcodegen.ops.weighted.conv import DepthwiseConv2D
 from utcodegen.quantizer.kernels import is_real
 from utcodegen.quantizer.recipe import Recipe
 from utcodegen.quantizer.steps import real_constant

@@ -11,8 +11,8 @@ import numpy as np
 
 from utcodegen import quant
 from utcodegen.ir import INT8, INT16, Array, Graph, Node, Quantization, TensorType, Value
-from utcodegen.ops.lstm import Lstm
-from utcodegen.ops.svdf import Svdf
+from utcodegen.ops.recurrent.lstm import Lstm
+from utcodegen.ops.recurrent.svdf import Svdf
 from utcodegen.quantizer.kernels import computed_reals, fixed_coding, keeps_scale
 from utcodegen.quantizer.ranges import Ranges
 from utcodegen.quantizer.statistics import Range

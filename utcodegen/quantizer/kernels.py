@@ -13,16 +13,16 @@ from utcodegen.ops.curves import HardSwish, Rsqrt, Sigmoid
 from utcodegen.ops.indexing import Gather, MovingSlice, UpdateSlice
 from utcodegen.ops.l2_norm import L2Normalize
 from utcodegen.ops.layout import Concatenate, Pad, Reshape
-from utcodegen.ops.lstm import Lstm
-from utcodegen.ops.matmul import MatMul
 from utcodegen.ops.pool import AveragePool2D, MaxPool2D
+from utcodegen.ops.recurrent.lstm import Lstm
+from utcodegen.ops.recurrent.svdf import Svdf
 from utcodegen.ops.reduce import Extreme, ExtremePosition, Sum
 from utcodegen.ops.resize import ResizeBilinear, ResizeNearest
 from utcodegen.ops.softmax import LogSoftmax, Softmax
 from utcodegen.ops.strided import Strided
-from utcodegen.ops.svdf import Svdf
 from utcodegen.ops.unary import Abs, LeakyRelu, Sampled, Unary
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
+from utcodegen.ops.weighted.matmul import MatMul
 from utcodegen.quantizer.norms.leftovers import unmatched_divisions
 from utcodegen.quantizer.norms.operator import Normalization
 from utcodegen.quantizer.recipe import Recipe

@@ -10,13 +10,13 @@ from utcodegen.ir import INT8, INT16, INT32, Array, Node, TensorType, Value, req
 from utcodegen.ops.arithmetic import Aligned, Mul, Prelu
 from utcodegen.ops.convert import Requantize
 from utcodegen.ops.layout import Pad
-from utcodegen.ops.lstm import Lstm, Operands
-from utcodegen.ops.matmul import MatMul
+from utcodegen.ops.recurrent.lstm import Lstm, Operands
+from utcodegen.ops.recurrent.svdf import Svdf
 from utcodegen.ops.reduce import Sum
 from utcodegen.ops.softmax import Softmax
-from utcodegen.ops.svdf import Svdf
 from utcodegen.ops.unary import Abs, LeakyRelu
-from utcodegen.ops.weighted import Weighted, accumulator_range
+from utcodegen.ops.weighted.base import Weighted, accumulator_range
+from utcodegen.ops.weighted.matmul import MatMul
 from utcodegen.quantizer.calibration import Calibration
 from utcodegen.quantizer.codings import coded_constant, recoded, spanning, widened, with_step
 from utcodegen.quantizer.kernels import fixed_coding, integer_op, is_real, keeps_scale

@@ -11,13 +11,13 @@ from utcodegen.ir import INT16, Array, Graph, Node, Op, Tensor, Value, verify_gr
 from utcodegen.ops.arithmetic import Add, Mul, Sub
 from utcodegen.ops.control import ControlFlow
 from utcodegen.ops.convert import Requantize
-from utcodegen.ops.dynamic_range import QuantizeBatches
 from utcodegen.ops.layout import Reshape
-from utcodegen.ops.lstm import Lstm
-from utcodegen.ops.matmul import MatMul
-from utcodegen.ops.recurrent import real_weights
-from utcodegen.ops.svdf import Svdf
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.recurrent.base import real_weights
+from utcodegen.ops.recurrent.lstm import Lstm
+from utcodegen.ops.recurrent.svdf import Svdf
+from utcodegen.ops.weighted.base import Weighted
+from utcodegen.ops.weighted.dynamic_range import QuantizeBatches
+from utcodegen.ops.weighted.matmul import MatMul
 from utcodegen.passes.constants import fold_constants
 from utcodegen.passes.dilation import restore_dilation
 from utcodegen.passes.folding import fold_activations, fold_cropping, fold_padding

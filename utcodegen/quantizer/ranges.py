@@ -8,10 +8,10 @@ from utcodegen.ops.arithmetic import Add, Arithmetic
 from utcodegen.ops.convert import Dequantize, Requantize
 from utcodegen.ops.elementwise import every_byte
 from utcodegen.ops.indexing import Gather, MovingSlice
+from utcodegen.ops.recurrent.svdf import Svdf
 from utcodegen.ops.softmax import Softmax
-from utcodegen.ops.svdf import Svdf
 from utcodegen.ops.unary import Unary
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
 from utcodegen.quantizer.kernels import computed_reals, fixed_coding, keeps_scale, selects
 from utcodegen.quantizer.recipe import Recipe
 from utcodegen.quantizer.statistics import Peaks, Range

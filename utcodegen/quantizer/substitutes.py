@@ -12,11 +12,11 @@ from utcodegen.ops.arithmetic import Add, Div, Mul, SquaredDifference, Sub
 from utcodegen.ops.binary import Combine
 from utcodegen.ops.indexing import Gather, MovingSlice
 from utcodegen.ops.layout import Pad
-from utcodegen.ops.matmul import MatMul
 from utcodegen.ops.pool import AveragePool2D
 from utcodegen.ops.reduce import Mean
 from utcodegen.ops.strided import positions, regular_picking
 from utcodegen.ops.unary import Unary
+from utcodegen.ops.weighted.matmul import MatMul
 from utcodegen.passes.rewriting import Replacement, Upstream, rewrite
 from utcodegen.quantizer.steps import Steps
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from utcodegen.fixed import round_half_away
 from utcodegen.ir import INT8, INT32, INT64, Array, Node, Quantization, TensorType, Value
-from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
-from utcodegen.ops.dense import FullyConnected
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
+from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
+from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.quantizer.recipe import Recipe
 from utcodegen.quantizer.statistics import Moments
 

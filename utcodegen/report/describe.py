@@ -7,8 +7,8 @@ import numpy as np
 
 from utcodegen.fixed import Integers
 from utcodegen.ir import Graph, Node, Origin, Value
-from utcodegen.ops.svdf import Svdf
-from utcodegen.ops.weighted import Weighted, sum_bounds
+from utcodegen.ops.recurrent.svdf import Svdf
+from utcodegen.ops.weighted.base import Weighted, sum_bounds
 from utcodegen.program import Call, Plan
 from utcodegen.report.data import (
     REPORT_FORMAT,

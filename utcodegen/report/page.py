@@ -6,11 +6,11 @@ from functools import cache
 
 import jinja2
 
-from utcodegen.assets import TEMPLATES
 from utcodegen.report import charts
 from utcodegen.report.data import CompiledLayer, Report
 from utcodegen.report.terminal import passed_text
-from utcodegen.text import printable, shape_text
+from utcodegen.support.assets import TEMPLATES
+from utcodegen.support.text import printable, shape_text
 
 _MUCH_SATURATION = 0.01
 _OPERATORS_SHOWN = 5

@@ -4,7 +4,7 @@ import math
 
 from utcodegen.report.data import Quantized
 from utcodegen.report.terminal import edge_table, table
-from utcodegen.text import printable, shape_text
+from utcodegen.support.text import printable, shape_text
 
 
 def _decibels(db: float | None) -> str:

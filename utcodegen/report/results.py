@@ -7,7 +7,7 @@ from itertools import islice
 
 from utcodegen.report.findings import CrossCheck, Difference, Evaluation
 from utcodegen.report.terminal import table
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _MOST_COLUMNS = 20
 _LONGEST_HEADING = 7

@@ -12,7 +12,7 @@ from utcodegen.report.data import (
     TensorInfo,
     Verification,
 )
-from utcodegen.text import counted, printable, shape_text
+from utcodegen.support.text import counted, printable, shape_text
 
 
 def table(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> list[str]:

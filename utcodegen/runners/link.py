@@ -10,7 +10,7 @@ from contextlib import suppress
 import serial
 
 from utcodegen.errors import DeviceError, InputError
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 from utcodegen.toolchains import usb
 
 _DELIMITER, _ESCAPE = b"\xc0", b"\xdb"

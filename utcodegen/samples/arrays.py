@@ -13,7 +13,7 @@ from utcodegen.ops.convert import Quantize
 from utcodegen.ops.layout import Pad, Reshape
 from utcodegen.ops.strided import Strided
 from utcodegen.samples.lazy import LazyArray, Stack
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 Sample = tuple[Array, ...]  # an array for each input of the model
 Samples = Sequence[Sample]

@@ -31,7 +31,7 @@ from utcodegen.samples.stored import (
     require_room,
     side_by_side,
 )
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 # What zipfile and NumPy's header parser raise on damaged bytes.
 _DAMAGE = (

@@ -11,7 +11,7 @@ from utcodegen.options import Reading
 from utcodegen.samples.csv_header import split_headings
 from utcodegen.samples.csv_text import Row, is_number
 from utcodegen.samples.stored import LABEL_NAMES, find_name, listed
-from utcodegen.text import printable, shape_text
+from utcodegen.support.text import printable, shape_text
 
 _LONG_HEADER = 8
 

@@ -13,7 +13,7 @@ import numpy as np
 from utcodegen.errors import InputError
 from utcodegen.ir import Array
 from utcodegen.samples.stored import MOST_SAMPLES, read_text
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _LINE = re.compile(r".*+\n|.+")
 _NUMBER = re.compile(r"[-+\u2212]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+\u2212]?\d+)?")

@@ -17,11 +17,11 @@ from utcodegen.options import Counting, Reading
 from utcodegen.samples.arrays import input_coding
 from utcodegen.samples.folders import folder_files
 from utcodegen.samples.formats import Reader, read_file, require_reader
+from utcodegen.samples.interpretation import Column, Meaning, interpret
 from utcodegen.samples.labels import label_texts
 from utcodegen.samples.lazy import Block, LazyArray, block_with
-from utcodegen.samples.meaning import Column, Meaning, interpret
 from utcodegen.samples.stored import KEPT_BYTES, Stored, listed, naming, require_few
-from utcodegen.text import counted, printable
+from utcodegen.support.text import counted, printable
 
 _BYTES_PER_KEPT_FILE = 1024  # Python's own, which matter where the files are tiny
 

@@ -15,7 +15,7 @@ from utcodegen.errors import InputError
 from utcodegen.ir import Array, Shape, Value
 from utcodegen.options import Reading
 from utcodegen.samples.stored import WHITE, Stored, Unit, read_bytes
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 # Pillow gives PostScript to Ghostscript, and an IPTC file may hold any other format within it.
 _RUN_A_PROGRAM = "EPS", "IPTC"

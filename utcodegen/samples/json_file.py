@@ -11,7 +11,7 @@ from utcodegen.errors import InputError
 from utcodegen.ir import Array, Value
 from utcodegen.options import Reading
 from utcodegen.samples.stored import LABEL_NAMES, Stored, Unit, find_name, input_names, read_text
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _MOST_MARKS = 2**23  # each stands for a Python object, of up to 100 bytes
 

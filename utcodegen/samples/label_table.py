@@ -10,7 +10,7 @@ from utcodegen.errors import InputError
 from utcodegen.samples.csv_text import Row, is_number
 from utcodegen.samples.labels import label_texts, one_hot_labels, plain_spelling
 from utcodegen.samples.stored import LABEL_NAMES, LIKELY_CLASSES, find_name, listed
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _MOST_HEADING_ROWS = 10
 _TITLES = *LABEL_NAMES, "classes", "category", "class_id", "label_id", "class_name", "y_true"

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from utcodegen.errors import InputError
 from utcodegen.ir import Array
 from utcodegen.samples.csv_text import is_number, to_number
-from utcodegen.text import printable, shape_text
+from utcodegen.support.text import printable, shape_text
 
 # How Python, NumPy and PyTorch print a number or a list into a cell.
 _WRAPPED = re.compile(r"(?:tensor|array|np\.\w+)?[(\[]+([^()\[\]]*)[)\]]+")

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from utcodegen.ir import FLOAT32, Array, Graph, Tensor, TensorType
 from utcodegen.options import Reading
 from utcodegen.samples.arrays import input_coding, stacks_for
+from utcodegen.samples.interpretation import Column, interpret
 from utcodegen.samples.lazy import mapped
-from utcodegen.samples.meaning import Column, interpret
 from utcodegen.samples.stored import Unit
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from utcodegen.ir import Array
 from utcodegen.samples.lazy import LazyArray, Stack, blocks, rows_in
-from utcodegen.saving import saving, temporary_folder
+from utcodegen.support.saving import saving, temporary_folder
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from utcodegen.ir import FLOAT32, Array, Value
 from utcodegen.options import Reading
 from utcodegen.samples.arrays import without_ones
 from utcodegen.samples.stored import Stored, Unit, read_bytes, require_room
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 
 def suffixes() -> set[str]:

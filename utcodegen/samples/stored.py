@@ -14,7 +14,7 @@ import numpy as np
 from utcodegen.errors import InputError
 from utcodegen.ir import Array, Value
 from utcodegen.samples.lazy import Stack
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 MOST_BYTES = 2**28  # of a file or an array that can only be read whole
 KEPT_BYTES = 2**23  # up to here, samples stay in memory; more are read as they are needed

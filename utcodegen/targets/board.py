@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from utcodegen.assets import BOARDS
+from utcodegen.support.assets import BOARDS
 from utcodegen.targets.core import Core, core_from
 
 _BARE_MEMORY_BYTES = 4 * 2**20

@@ -9,12 +9,12 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from utcodegen.assets import BOARDS
 from utcodegen.errors import InputError
+from utcodegen.support.assets import BOARDS
+from utcodegen.support.text import printable
 from utcodegen.targets.board import Bank, Board, Chip, PlatformIO, Region, Upload, bare_cores
 from utcodegen.targets.core import Core
 from utcodegen.targets.fields import Fields
-from utcodegen.text import printable
 
 FIRMWARE = BOARDS / "firmware"
 IDENTIFIER = r"\w[\w.+-]{0,63}"

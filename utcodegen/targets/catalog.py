@@ -9,13 +9,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from utcodegen.assets import BOARDS
 from utcodegen.errors import InputError
+from utcodegen.support.assets import BOARDS
+from utcodegen.support.text import printable
 from utcodegen.targets.board import Board, bare_cores
 from utcodegen.targets.board_file import board_from, id_of, require_baud
 from utcodegen.targets.manifest import facts_of, installed_manifests
 from utcodegen.targets.spelling import likeness, may_mean
-from utcodegen.text import printable
 
 _LARGEST_FILE = 2**14  # tomllib takes quadratic time and memory for a key with many dots
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any, NoReturn
 
 from utcodegen.errors import InputError
-from utcodegen.text import parse_size, printable
+from utcodegen.support.text import parse_size, printable
 
 _CLOCK = re.compile(r"(\d{1,10}(?:\.\d+)?)\s*(?:(m|k|)hz|u?l{0,2})", re.IGNORECASE)
 

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from utcodegen.errors import ToolError
+from utcodegen.support.text import escaped
 from utcodegen.targets import Core
-from utcodegen.text import escaped
 from utcodegen.toolchains.process import find_program, run_tool
 
 INSTALL_TOOLS = 'run `pip install "ziglang<0.18" unicorn` (the `tools` extra)'

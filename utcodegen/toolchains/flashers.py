@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from utcodegen.errors import InputError, ToolError
+from utcodegen.support.text import escaped, printable
 from utcodegen.targets import Board
-from utcodegen.text import escaped, printable
 from utcodegen.toolchains.image import Image
 from utcodegen.toolchains.process import find_program, started
 from utcodegen.toolchains.seal import ANNOUNCEMENT

@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 from intelhex import IntelHex
 
-from utcodegen.assets import BOARDS
+from utcodegen.support.assets import BOARDS
 from utcodegen.targets import Board
 from utcodegen.toolchains import uf2
 from utcodegen.toolchains.compilers import Compiler

@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from utcodegen.errors import ToolError
-from utcodegen.saving import is_writable
-from utcodegen.text import escaped
+from utcodegen.support.saving import is_writable
+from utcodegen.support.text import escaped
 from utcodegen.toolchains.signals import signals_put_off
 
 Command = Sequence[str | Path]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from serial.tools import list_ports
 
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 SEGGER = 0x1366
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from utcodegen.saving import temporary_folder
+from utcodegen.support.saving import temporary_folder
 from utcodegen.toolchains.compilers import Compiler
 from utcodegen.toolchains.process import Command, run_tool, run_tools
 

@@ -24,9 +24,9 @@ def main(arguments: Namespace) -> int:
 
 def _fitting(arguments: Namespace) -> list[BoardInfo]:
     # The plain list should not wait for the compiler to load.
+    from utcodegen.api.loading import load
+    from utcodegen.building.survey import boards_that_fit
     from utcodegen.cli.models import load_options
-    from utcodegen.model import load
-    from utcodegen.survey import boards_that_fit
 
     model = load(arguments.fits, **load_options(arguments))
     with status_line("fitting the model to each board"):

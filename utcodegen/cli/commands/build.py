@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from utcodegen import api
+from utcodegen.api import functions
 from utcodegen.cli.console import show, status_line
 from utcodegen.cli.data import given_samples
 from utcodegen.cli.models import compile_options, given_model
@@ -14,7 +14,7 @@ def main(arguments: Namespace) -> int:
     model = given_model(arguments)
     samples = given_samples(arguments, model)
     with status_line("compiling") as progress:
-        report = api.compile(
+        report = functions.compile(
             model,
             arguments.out,
             name=arguments.name,

@@ -11,7 +11,7 @@ from utcodegen.errors import ToolError
 from utcodegen.options import DEFAULT_BOARD
 from utcodegen.report.terminal import table
 from utcodegen.runners import qemu, unicorn_machine
-from utcodegen.saving import temporary_folder
+from utcodegen.support.saving import temporary_folder
 from utcodegen.targets import find_board
 from utcodegen.toolchains import compilers, flashers, usb
 from utcodegen.toolchains.process import command_text, run_tool

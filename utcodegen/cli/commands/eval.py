@@ -3,7 +3,7 @@
 from argparse import Namespace
 from dataclasses import asdict
 
-from utcodegen import api
+from utcodegen.api import functions
 from utcodegen.cli.console import counted_connection, show
 from utcodegen.cli.data import class_names, labelled_samples
 from utcodegen.cli.models import compile_options, given_model
@@ -15,7 +15,7 @@ def main(arguments: Namespace) -> int:
     classes = class_names(arguments.classes)
     data, labels = labelled_samples(arguments, model)
     with counted_connection(arguments, "running") as (device, progress):
-        result = api.evaluate(
+        result = functions.evaluate(
             model,
             data.inputs,
             labels,

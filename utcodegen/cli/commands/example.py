@@ -3,10 +3,10 @@
 from argparse import Namespace
 from pathlib import Path
 
-from utcodegen.assets import EXAMPLES
 from utcodegen.errors import InputError
-from utcodegen.saving import save, writing_to
-from utcodegen.text import escaped
+from utcodegen.support.assets import EXAMPLES
+from utcodegen.support.saving import save, writing_to
+from utcodegen.support.text import escaped
 from utcodegen.toolchains.process import command_text
 
 

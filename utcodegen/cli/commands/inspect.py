@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
+from utcodegen.api.loading import inspect
 from utcodegen.cli.console import show, status_line
 from utcodegen.cli.models import load_options
-from utcodegen.model import inspect
 from utcodegen.report import terminal
 
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from utcodegen import api
+from utcodegen.api import functions
 from utcodegen.cli.console import connection, show
 from utcodegen.cli.data import given_samples
 from utcodegen.cli.models import compile_options, given_model
@@ -14,7 +14,7 @@ def main(arguments: Namespace) -> int:
     data = given_samples(arguments, model)
     inputs = data.inputs if data else None
     with connection(arguments, "profiling") as device:
-        measured = api.profile(
+        measured = functions.profile(
             model, inputs, on=arguments.on, device=device, **compile_options(arguments)
         )
     show(arguments, measured, terminal.profile_text(measured))

@@ -3,12 +3,12 @@
 import sys
 from argparse import Namespace
 
-from utcodegen import quantizing
+from utcodegen.api import quantizing
 from utcodegen.cli.console import show, status_line
 from utcodegen.cli.data import required_samples
 from utcodegen.cli.models import given_model
 from utcodegen.report.quantized import quantized_text
-from utcodegen.saving import require_savable
+from utcodegen.support.saving import require_savable
 
 
 def main(arguments: Namespace) -> int:

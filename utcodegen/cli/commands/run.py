@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
+from utcodegen.api.simulation import each_output
 from utcodegen.cli.console import counted_connection, show
 from utcodegen.cli.data import required_samples
 from utcodegen.cli.models import compile_options, given_model
@@ -14,9 +15,8 @@ from utcodegen.samples import Dataset, as_samples
 from utcodegen.samples.lazy import LazyArray
 from utcodegen.samples.reals import to_reals
 from utcodegen.samples.saved_outputs import collected, is_saved_outputs, save_outputs
-from utcodegen.saving import require_replaceable, require_savable
-from utcodegen.simulation import each_output
-from utcodegen.text import counted, escaped, printable
+from utcodegen.support.saving import require_replaceable, require_savable
+from utcodegen.support.text import counted, escaped, printable
 
 _OTHER_FORMATS = ".bin", ".csv", ".json", ".npy", ".raw", ".tsv", ".txt"
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from dataclasses import asdict
 
-from utcodegen import api
+from utcodegen.api import functions
 from utcodegen.cli.console import counted_connection, show
 from utcodegen.cli.data import given_samples
 from utcodegen.cli.models import compile_options, given_model
@@ -17,7 +17,7 @@ def main(arguments: Namespace) -> int:
     data = given_samples(arguments, model)
     inputs = data.inputs if data else None
     with counted_connection(arguments, "checking") as (device, progress):
-        check = api.verify(
+        check = functions.verify(
             model,
             inputs,
             against=arguments.against,

@@ -11,7 +11,7 @@ import numpy as np
 from utcodegen.frontends.onnx.reading import Grids
 from utcodegen.ir import FLOAT32, Array, Graph, Node, Value
 from utcodegen.ops.arithmetic import Add, Div, Mul, Sub
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
 from utcodegen.passes.rewriting import Replacement, Upstream, in_place_of, rewrite
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import onnx
 
 from utcodegen.ir import require
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 
 class Accepted(NamedTuple):

@@ -33,7 +33,7 @@ from utcodegen.ir import (
     Value,
     require,
 )
-from utcodegen.ops.weighted import Weighted, accumulator_range
+from utcodegen.ops.weighted.base import Weighted, accumulator_range
 
 _LARGEST_BIAS = 2**40
 _LARGEST_GAINED_BIAS = 2**29  # which leaves room for the products in 32 bits

@@ -16,7 +16,7 @@ from utcodegen.frontends.foreign import refuse_foreign_source
 from utcodegen.frontends.onnx.size import check_encoding, check_graph, check_inlining, reserve
 from utcodegen.frontends.shapes import tensor_label
 from utcodegen.ir import FLOAT32, Array, UnsupportedError, require
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 # What the package's C++ raises for a model that it cannot work on.
 ONNX_ERRORS = (

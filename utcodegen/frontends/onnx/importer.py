@@ -35,7 +35,7 @@ from utcodegen.ir import (
 from utcodegen.ops.constraints import require_type
 from utcodegen.passes.dead_code import remove_dead_nodes
 from utcodegen.passes.folding import fold_activations
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _ADVICE = (
     "docs/onnx.md lists what works. Replace or cut off these layers, and export the model again."

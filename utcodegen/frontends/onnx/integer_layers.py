@@ -30,12 +30,12 @@ from utcodegen.ir import (
 from utcodegen.ops.arithmetic import Add, FineMul, Mul, Sub
 from utcodegen.ops.convert import Quantize
 from utcodegen.ops.layout import Reshape
-from utcodegen.ops.matmul import MatMul
 from utcodegen.ops.pool import AveragePool2D, ScaledAveragePool2D
 from utcodegen.ops.reduce import Mean
 from utcodegen.ops.resize import ResizeBilinear
 from utcodegen.ops.softmax import Softmax
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
+from utcodegen.ops.weighted.matmul import MatMul
 
 QUANTIZE = Quantize(to_even=True)
 

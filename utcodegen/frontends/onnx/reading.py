@@ -29,7 +29,7 @@ from utcodegen.ir import (
 from utcodegen.ops.indexing import Gather
 from utcodegen.ops.layout import Reshape
 from utcodegen.ops.strided import positions, regular_picking
-from utcodegen.text import printable, shape_text
+from utcodegen.support.text import printable, shape_text
 
 # For a real constant that the file stores as integers, the size of each element's step.
 Grids = dict[Value, Array]

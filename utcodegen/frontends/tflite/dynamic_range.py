@@ -12,12 +12,12 @@ from utcodegen.fixed import Activation
 from utcodegen.frontends.tflite.reading import Operator, Reading
 from utcodegen.ir import FLOAT32, INT8, Op, TensorType, Value
 from utcodegen.ops.arithmetic import Add, Mul
-from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
-from utcodegen.ops.dense import FullyConnected
-from utcodegen.ops.dynamic_range import QuantizeBatches
 from utcodegen.ops.layout import Reshape
-from utcodegen.ops.matmul import MatMul
-from utcodegen.ops.weighted import Weighted
+from utcodegen.ops.weighted.base import Weighted
+from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
+from utcodegen.ops.weighted.dense import FullyConnected
+from utcodegen.ops.weighted.dynamic_range import QuantizeBatches
+from utcodegen.ops.weighted.matmul import MatMul
 
 _REALS = TensorType(FLOAT32, ())
 

@@ -8,9 +8,9 @@ from utcodegen.frontends.imported import Choice, Imported
 from utcodegen.frontends.nodes import NodeList
 from utcodegen.frontends.shapes import input_shape, require_known_inputs
 from utcodegen.frontends.tflite import tensors
-from utcodegen.frontends.tflite.reading import Reader
+from utcodegen.frontends.tflite.reading import Context, Reader
 from utcodegen.frontends.tflite.records import ModelRecord, TensorRecord
-from utcodegen.frontends.tflite.scope import Context, Scope
+from utcodegen.frontends.tflite.scope import Scope
 from utcodegen.frontends.tflite.signatures import (
     chosen_subgraph,
     require_own_values,

@@ -1,14 +1,17 @@
 """What the reader of an operator works from, and what it gives back."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol
 
 from utcodegen import limits
 from utcodegen.fixed import Activation
+from utcodegen.frontends.nodes import NodeList
 from utcodegen.frontends.shapes import require_usable_shape
-from utcodegen.frontends.tflite.records import ABSENT, OperatorRecord
+from utcodegen.frontends.tflite.records import ABSENT, ModelRecord, OperatorRecord
 from utcodegen.frontends.tflite.tensors import declared_type
+from utcodegen.frontends.tflite.variables import Variables, assigned_resources
 from utcodegen.ir import (
     Array,
     Op,
@@ -22,9 +25,6 @@ from utcodegen.ir import (
     Window,
     require,
 )
-
-if TYPE_CHECKING:
-    from utcodegen.frontends.tflite.scope import Scope
 
 # One node, or the value of each output.
 Reading = tuple[Op, tuple[Value, ...]] | list[Value]
@@ -45,12 +45,43 @@ class Reader:
     custom: bool = False
 
 
+@dataclass
+class Context:
+    """What all the subgraphs of one model share."""
+
+    model: ModelRecord
+    readers: Mapping[str, Reader]
+    variables: Variables = field(default_factory=Variables)
+    constants: dict[tuple[int, int], Value] = field(default_factory=dict)
+    resources: list[Hashable] = field(default_factory=list)  # a handle is an index into this
+    initializing: bool = False
+
+    @cached_property
+    def assigned(self) -> set[Hashable]:
+        return assigned_resources(self.model)
+
+
+class Enclosing(Protocol):
+    """The subgraph that an operator is in, as far as it has been read. `Scope` implements it."""
+
+    context: Context
+    number: int
+    depth: int
+    record: ModelRecord
+    nodes: NodeList
+    values: dict[int, Value]
+
+    def call(
+        self, caller: "Operator", number: int, inputs: Sequence[Value], nodes: NodeList
+    ) -> list[Value]: ...
+
+
 class Operator:
     """One operator of the file, with its inputs resolved. An absent input is None."""
 
     def __init__(
         self,
-        scope: "Scope",
+        scope: Enclosing,
         index: int,
         record: OperatorRecord,
         origin: Origin,

@@ -1,9 +1,8 @@
 """Imports one subgraph, with every shape inferred and every unsupported operator noted."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 
 from utcodegen import limits
 from utcodegen.frontends.imported import Problem
@@ -11,35 +10,19 @@ from utcodegen.frontends.nodes import NodeList
 from utcodegen.frontends.shapes import require_usable_shape
 from utcodegen.frontends.tflite import tensors, zeros
 from utcodegen.frontends.tflite.advice import advice_for
-from utcodegen.frontends.tflite.reading import Operator, Reader
+from utcodegen.frontends.tflite.reading import Context, Operator
 from utcodegen.frontends.tflite.records import ABSENT, ModelRecord, OperatorRecord
-from utcodegen.frontends.tflite.variables import Variables, assigned_resources, blank
+from utcodegen.frontends.tflite.variables import blank
 from utcodegen.ir import Origin, TensorType, UnsupportedError, Value, require
 from utcodegen.ops.convert import Requantize, needs_rescaling
 from utcodegen.ops.layout import Reshape
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _MOST_REASONS = 4  # for a subgraph, since they make one line
 
 
 class _UnknownInputError(Exception):
     """An operator reads the result of an unsupported one, and so cannot be judged."""
-
-
-@dataclass
-class Context:
-    """What all the subgraphs of one model share."""
-
-    model: ModelRecord
-    readers: Mapping[str, Reader]
-    variables: Variables = field(default_factory=Variables)
-    constants: dict[tuple[int, int], Value] = field(default_factory=dict)
-    resources: list[Hashable] = field(default_factory=list)  # a handle is an index into this
-    initializing: bool = False
-
-    @cached_property
-    def assigned(self) -> set[Hashable]:
-        return assigned_resources(self.model)
 
 
 def _spend_on(graph: ModelRecord) -> None:

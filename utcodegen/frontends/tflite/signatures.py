@@ -10,7 +10,7 @@ from utcodegen.errors import ModelError
 from utcodegen.frontends.tflite.records import ModelRecord
 from utcodegen.frontends.tflite.table import place_of_vector
 from utcodegen.frontends.tflite.variables import assigned_resources, reachable, resource_name
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _MOST_LISTED = 20
 _SUBGRAPHS = 2  # the field of the model

@@ -16,7 +16,7 @@ from utcodegen.lowering.matrix import Matrix
 from utcodegen.lowering.microkernel import Gemm, InnerLoop, Microkernel, Product
 from utcodegen.ops.pool import Pool2D
 from utcodegen.ops.reduce import Sum
-from utcodegen.ops.weighted import is_plain_int8
+from utcodegen.ops.weighted.base import is_plain_int8
 from utcodegen.program import Call, Spec
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from utcodegen.fixed import Activation
 from utcodegen.ir import Array, Graph, Node, Shape, Value
 from utcodegen.ops.arithmetic import Add, Mul, Sub
-from utcodegen.ops.conv import Conv2D
 from utcodegen.ops.convert import Requantize
-from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.layout import Reshape
+from utcodegen.ops.weighted.conv import Conv2D
+from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.passes.dead_code import remove_dead_nodes
 from utcodegen.quantizer.norms.operator import Normalization
 from utcodegen.quantizer.steps import Steps, real_constant

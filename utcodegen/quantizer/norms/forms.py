@@ -15,13 +15,13 @@ from utcodegen.ops.arithmetic import Add, Div, Mul, Sub
 from utcodegen.ops.binary import Combine
 from utcodegen.ops.convert import Requantize
 from utcodegen.ops.curves import Rsqrt
-from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.l2_norm import L2Normalize
 from utcodegen.ops.layout import Pad, Reshape
-from utcodegen.ops.matmul import MatMul
 from utcodegen.ops.reduce import Mean, Sum
 from utcodegen.ops.strided import picking, positions
 from utcodegen.ops.unary import Unary
+from utcodegen.ops.weighted.dense import FullyConnected
+from utcodegen.ops.weighted.matmul import MatMul
 from utcodegen.quantizer.codings import coded_constant, spanning, widened, with_step
 from utcodegen.quantizer.norms.operator import Guard, Levels, Normalization
 from utcodegen.quantizer.statistics import Range

@@ -12,7 +12,7 @@ from utcodegen.ir import Array, Shape, require
 from utcodegen.ops.indexing import Gather
 from utcodegen.ops.layout import Concatenate, Margins, Pad
 from utcodegen.ops.strided import regular_picking
-from utcodegen.text import printable, shape_text
+from utcodegen.support.text import printable, shape_text
 
 
 def taken(source: Operator, x: Placed, places: Array) -> Placed:

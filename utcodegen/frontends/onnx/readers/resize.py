@@ -15,7 +15,7 @@ from utcodegen.ir import FLOAT32, Array, Shape, TensorType, UnsupportedError, re
 from utcodegen.ops.arithmetic import Add, Mul
 from utcodegen.ops.resize import ResizeBilinear, ResizeNearest
 from utcodegen.quant import Params
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _TRANSFORM_OPSET = 11  # before it, positions are asymmetric and the scales are the second input
 _SAME_POSITION = 1e-4

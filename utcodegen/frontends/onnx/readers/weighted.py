@@ -11,11 +11,11 @@ from utcodegen.frontends.onnx.reading import Operator, Reader
 from utcodegen.frontends.onnx.size import reserve
 from utcodegen.ir import FLOAT32, Slide, Value, require
 from utcodegen.ops.arithmetic import Add, Mul
-from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
-from utcodegen.ops.dense import FullyConnected
-from utcodegen.ops.matmul import LARGEST_RANK, MatMul
-from utcodegen.ops.transpose_conv import TransposeConv2D
-from utcodegen.text import shape_text
+from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
+from utcodegen.ops.weighted.dense import FullyConnected
+from utcodegen.ops.weighted.matmul import LARGEST_RANK, MatMul
+from utcodegen.ops.weighted.transpose_conv import TransposeConv2D
+from utcodegen.support.text import shape_text
 
 _DENSE = FullyConnected(Activation.NONE, keep_dims=True)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from utcodegen.frontends.onnx.placement import NHWC, Placed
 from utcodegen.frontends.onnx.reading import Operator
 from utcodegen.ir import Shape, Slide, Value, Window, require
-from utcodegen.text import printable
+from utcodegen.support.text import printable
 
 _LARGEST_STEP = 2**20  # so that index arithmetic fits int32
 

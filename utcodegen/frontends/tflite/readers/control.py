@@ -9,7 +9,7 @@ from utcodegen.ir import STORED_TYPES, Graph, Node, UnsupportedError, Value, req
 from utcodegen.ops.constraints import require_type
 from utcodegen.ops.control import If, While, require_condition
 from utcodegen.ops.convert import Requantize, needs_rescaling
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 
 @dataclass(frozen=True)

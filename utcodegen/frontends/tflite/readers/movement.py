@@ -16,7 +16,7 @@ from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import Shape, Value, require
 from utcodegen.ops.layout import Pad
 from utcodegen.ops.strided import batch_to_space, picking, positions, space_to_batch
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 
 def _transpose(source: Operator) -> Reading:

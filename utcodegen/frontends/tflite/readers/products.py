@@ -9,11 +9,11 @@ from utcodegen.frontends.tflite.dynamic_range import weighted_layer
 from utcodegen.frontends.tflite.readers.weighted import with_usable_scales
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import INT16, INT64, UnsupportedError, Value, require
-from utcodegen.ops.dense import FullyConnected
 from utcodegen.ops.layout import Reshape
-from utcodegen.ops.matmul import LARGEST_RANK, MatMul, one_matrix
 from utcodegen.ops.strided import picking, positions
-from utcodegen.ops.transpose_conv import TransposeConv2D
+from utcodegen.ops.weighted.dense import FullyConnected
+from utcodegen.ops.weighted.matmul import LARGEST_RANK, MatMul, one_matrix
+from utcodegen.ops.weighted.transpose_conv import TransposeConv2D
 
 _TYPES = "int8 int16 float32"
 _SUM_TYPES = {"float32": "float32", "int16": "int64"}

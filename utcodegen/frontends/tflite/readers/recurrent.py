@@ -10,11 +10,11 @@ from utcodegen.frontends.shapes import require_usable_shape
 from utcodegen.frontends.tflite.readers.scales import rescaled
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import FLOAT32, INT16, INT32, Value, require
-from utcodegen.ops.circular_buffer import CircularBuffer
 from utcodegen.ops.convert import needs_rescaling
 from utcodegen.ops.layout import Reshape
-from utcodegen.ops.lstm import Lstm
-from utcodegen.ops.svdf import Svdf
+from utcodegen.ops.recurrent.circular_buffer import CircularBuffer
+from utcodegen.ops.recurrent.lstm import Lstm
+from utcodegen.ops.recurrent.svdf import Svdf
 
 _TANH = 4
 _QUANTIZED_MARK = "Quantized by utcodegen"  # the description that `quantize` gives its files

@@ -14,7 +14,7 @@ from utcodegen.frontends.tflite.variables import blank, resource_name
 from utcodegen.ir import STORED_TYPES, TensorType, Value, require
 from utcodegen.ops.constraints import require_type
 from utcodegen.ops.layout import Reshape
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 
 def _handle(source: Operator) -> Reading:

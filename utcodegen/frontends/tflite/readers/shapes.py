@@ -11,7 +11,7 @@ from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import FLOAT32, INT32, INT64, STORED_TYPES, Shape, UnsupportedError, require
 from utcodegen.ops.constraints import require_type
 from utcodegen.ops.layout import Reshape
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 
 def _reshape(source: Operator) -> Reading:

@@ -18,7 +18,7 @@ from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import UnsupportedError, Value, require
 from utcodegen.ops.indexing import Gather, MovingSlice
 from utcodegen.ops.strided import picking, positions
-from utcodegen.text import shape_text
+from utcodegen.support.text import shape_text
 
 _MASK_BITS = 32
 _AT_RUN_TIME = object()

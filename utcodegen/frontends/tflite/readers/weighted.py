@@ -10,10 +10,10 @@ from utcodegen.fixed import LEAST_RATIO
 from utcodegen.frontends.tflite.dynamic_range import weighted_layer
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
 from utcodegen.ir import FLOAT32, INT16, INT32, INT64, Tensor, TensorType, Value, require
-from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
-from utcodegen.ops.dense import FullyConnected
-from utcodegen.ops.matmul import MatMul
-from utcodegen.ops.weighted import Weighted, sum_bounds, usable_bias
+from utcodegen.ops.weighted.base import Weighted, sum_bounds, usable_bias
+from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
+from utcodegen.ops.weighted.dense import FullyConnected
+from utcodegen.ops.weighted.matmul import MatMul
 
 _INT32_CODE = 2  # in the schema's TensorType
 _TYPES = "int8 int16 uint8 int4 float32"

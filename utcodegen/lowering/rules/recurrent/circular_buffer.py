@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from utcodegen.lowering.layer import Layer
-from utcodegen.ops.circular_buffer import CircularBuffer
+from utcodegen.ops.recurrent.circular_buffer import CircularBuffer
 from utcodegen.program import Call, CppType, Fields, Read
 
 

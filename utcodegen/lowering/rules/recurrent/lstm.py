@@ -9,8 +9,8 @@ from utcodegen.fixed.sigmoid import SIGMOID_TABLE
 from utcodegen.ir import FLOAT32, INT8, Array, TensorType, Value
 from utcodegen.lowering.matrix import Matrix, contents, ratios
 from utcodegen.lowering.rule import Request
-from utcodegen.ops.lstm import Lstm, Operands
-from utcodegen.ops.recurrent import row_scales
+from utcodegen.ops.recurrent.base import row_scales
+from utcodegen.ops.recurrent.lstm import Lstm, Operands
 from utcodegen.program import Argument, Call, CppType, Fields, Read, Spec, Table, cpp_type
 
 _UNIT_CYCLES, _UNIT_BYTES = 200, 900

@@ -9,8 +9,8 @@ from utcodegen.lowering.backend import Backend
 from utcodegen.lowering.matrix import Matrix, contents, ratios, sum_dtype
 from utcodegen.lowering.microkernel import InnerLoop
 from utcodegen.lowering.rule import Request
-from utcodegen.ops.recurrent import real_weights, row_scales
-from utcodegen.ops.svdf import Svdf
+from utcodegen.ops.recurrent.base import real_weights, row_scales
+from utcodegen.ops.recurrent.svdf import Svdf
 from utcodegen.program import PLAIN_CPP, Call, CppType, Fields, Read, Spec, Table, cpp_type
 
 _HEADER = "ut/kernels/recurrent/svdf.hpp"

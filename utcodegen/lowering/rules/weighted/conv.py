@@ -9,7 +9,7 @@ from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.microkernel import Product
 from utcodegen.lowering.rule import Request, Rules, only_integers
 from utcodegen.lowering.rules.weighted.compact import compact
-from utcodegen.ops.conv import Conv2D
+from utcodegen.ops.weighted.conv import Conv2D
 from utcodegen.program import Call, CppType, Fields, Read, Spec, Table, cpp_type
 
 _UNROLLED_BYTES = 96  # of a patch; more would cost flash and save little

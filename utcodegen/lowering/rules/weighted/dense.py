@@ -8,7 +8,7 @@ from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.rule import Request, Rules, only_integers
 from utcodegen.lowering.rules.weighted.compact import compact
 from utcodegen.lowering.rules.weighted.conv import via_dense, via_gemm
-from utcodegen.ops.dense import FullyConnected
+from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.program import Call
 
 

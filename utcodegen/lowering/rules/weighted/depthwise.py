@@ -10,7 +10,7 @@ from utcodegen.lowering.microkernel import Microkernel
 from utcodegen.lowering.rule import Request, Rules, only_integers
 from utcodegen.lowering.rules.weighted.compact import compact
 from utcodegen.lowering.rules.weighted.conv import via_gemm
-from utcodegen.ops.conv import DepthwiseConv2D
+from utcodegen.ops.weighted.conv import DepthwiseConv2D
 from utcodegen.program import Call, CppType, Fields, Read, Spec, Table, cpp_type
 
 _TAP_CYCLES, _CALL_CYCLES = 3, 55

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from utcodegen.lowering.layer import Layer
 from utcodegen.lowering.rule import Rules
-from utcodegen.ops.dynamic_range import QuantizeBatches
+from utcodegen.ops.weighted.dynamic_range import QuantizeBatches
 from utcodegen.program import Call, CppType, Fields, Read, Spec
 
 _CYCLES, _SOFT_CYCLES = 30, 200

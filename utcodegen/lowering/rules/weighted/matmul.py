@@ -9,7 +9,7 @@ from utcodegen.lowering.float_tile import Tile, bounds_fields, whole_tiles
 from utcodegen.lowering.layer import output_fields
 from utcodegen.lowering.microkernel import Gemm, Microkernel
 from utcodegen.lowering.rule import Request, Rules
-from utcodegen.ops.matmul import LARGEST_RANK, MatMul, product_bounds
+from utcodegen.ops.weighted.matmul import LARGEST_RANK, MatMul, product_bounds
 from utcodegen.program import (
     PLAIN_CPP,
     Argument,

@@ -8,8 +8,8 @@ from utcodegen.ir import FLOAT32, Array, Slide
 from utcodegen.lowering.float_tile import Tile, bounds_fields, whole_tiles
 from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.rule import Request
-from utcodegen.ops.conv import Conv2D, DepthwiseConv2D
-from utcodegen.ops.dense import FullyConnected
+from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
+from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.program import Call, CppType, Fields, Method, Read, Spec, Table, cpp_type
 
 _NARROW_ROW = 4  # pixels. Tiles go down shorter rows than this, at the price of a few rows of RAM.

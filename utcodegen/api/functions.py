@@ -1,0 +1,178 @@
+"""What the commands do, as functions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Unpack, get_args
+
+from numpy.typing import ArrayLike
+
+from utcodegen.api.loading import PathLike, as_model
+from utcodegen.api.simulation import each_output, given_or_noise, running, stacked_outputs
+from utcodegen.building.project import build
+from utcodegen.driver.compiler import build_to_fit, compile_model
+from utcodegen.driver.model import Model
+from utcodegen.emit import Name
+from utcodegen.ir import Array
+from utcodegen.options import (
+    DEFAULT_THRESHOLD,
+    FOUND_BY_USB,
+    Against,
+    Connection,
+    Counting,
+    Options,
+    Reading,
+    Settings,
+    Where,
+    require_choice,
+    uncounted,
+)
+from utcodegen.report.data import Profile, Report, Verification
+from utcodegen.report.findings import Evaluation
+from utcodegen.runners import HostRunner
+from utcodegen.runners.device import DeviceRunner
+from utcodegen.samples import Dataset, as_samples, label_texts, read_inputs
+from utcodegen.verification.evaluation import Scoring
+from utcodegen.verification.execution import compare, reference_results
+from utcodegen.verification.peers import cross_check, require_peer
+from utcodegen.verification.profiling import measure, time_layers
+
+_UNSAID = Reading()
+
+
+def compile(
+    model: Model | PathLike,
+    out: PathLike | None = None,
+    *,
+    name: str | None = None,
+    sources_only: bool = False,
+    verify: bool = True,
+    samples: Dataset | None = None,
+    progress: Callable[[str], None] | None = None,
+    force: bool = False,
+    **options: Unpack[Options],
+) -> Report:
+    """Does what `utcodegen build` does. `out` defaults to build/NAME.
+
+    The report shows ranges and saturation on `samples`, or else on noise. `force` replaces files
+    in `out` that utcodegen did not write, where they are in the way.
+    """
+    settings, model = Settings(**options), as_model(model)
+    checked_name = Name.from_stem(model._path.stem) if name is None else Name.given(name)
+    finish = partial(
+        build,
+        folder=Path("build", checked_name.symbol) if out is None else Path(out),
+        link=not sources_only,
+        check=verify,
+        progress=progress or (lambda _: None),
+        data=samples,
+        force=force,
+    )
+    if sources_only:
+        return finish(compile_model(model, settings, checked_name))
+    return build_to_fit(model, settings, checked_name, finish)
+
+
+def run(
+    model: Model | PathLike,
+    inputs: Sequence[ArrayLike],
+    *,
+    on: Where = "host",
+    device: Connection = FOUND_BY_USB,
+    reset: bool = False,
+    progress: Counting | None = None,
+    **options: Unpack[Options],
+) -> list[Array]:
+    """Takes an array for each input and gives one for each output, with a leading sample axis.
+
+    The samples are one sequence, unless the state is `reset` before each.
+    """
+    model = as_model(model)
+    samples = given_or_noise(inputs, model._graph)
+    runs = each_output(model, samples, on, device, reset, progress, options)
+    return stacked_outputs(model._graph, len(samples), runs)
+
+
+def read_samples(
+    model: Model | PathLike,
+    path: PathLike,
+    reading: Reading = _UNSAID,
+    *,
+    stream: bool = False,
+    progress: Counting | None = None,
+) -> Dataset:
+    """A file or a folder as the model's inputs. `notes` says how the numbers were taken.
+
+    With `stream`, the inputs are not NumPy arrays: they read each sample when it is needed.
+    """
+    data = read_inputs(Path(path), as_model(model)._graph, reading, progress or uncounted)
+    return data if stream else replace(data, inputs=[stack[:] for stack in data.inputs])
+
+
+def evaluate(
+    model: Model | PathLike,
+    inputs: Sequence[ArrayLike],
+    labels: ArrayLike,
+    *,
+    classes: Sequence[str] = (),
+    scores: int = 0,
+    threshold: float = DEFAULT_THRESHOLD,
+    on: Where = "host",
+    device: Connection = FOUND_BY_USB,
+    reset: bool = False,
+    progress: Counting | None = None,
+    **options: Unpack[Options],
+) -> Evaluation:
+    """Does what `utcodegen eval` does. Labels are class numbers, names or one-hot rows."""
+    model = as_model(model)
+    graph = model._graph
+    samples = as_samples(inputs, graph)
+    truth = label_texts(labels, len(samples))
+    scoring = Scoring.of(graph, scores, truth, classes, threshold)
+    runs = each_output(model, samples, on, device, reset, progress, options)
+    rows = (outputs[scores] for outputs in runs)
+    return scoring.evaluate(rows, on, keeps_state=bool(graph.states) and not reset)
+
+
+def verify(
+    model: Model | PathLike,
+    inputs: Sequence[ArrayLike] | None = None,
+    *,
+    against: Against | None = None,
+    on: Where = "host",
+    device: Connection = FOUND_BY_USB,
+    progress: Counting | None = None,
+    **options: Unpack[Options],
+) -> Verification:
+    """Compares every layer of the compiled code with the reference, on noise if given no inputs."""
+    require_choice("on", on, get_args(Where)[1:])
+    settings, model = Settings(**options), as_model(model)
+    graph = model._graph
+    samples = given_or_noise(inputs, graph)
+    peer = None if against is None else require_peer(against, model._path, graph, model._subgraph)
+    with running(model, settings, on, device) as (compiled, runner):
+        check = compare(compiled, runner, samples, progress or uncounted)
+    if not (peer and check.passed):
+        return check
+    outputs = list(reference_results(graph, samples, progress=progress or uncounted))
+    return replace(check, against=cross_check(peer, graph, samples, outputs, progress or uncounted))
+
+
+def profile(
+    model: Model | PathLike,
+    inputs: Sequence[ArrayLike] | None = None,
+    *,
+    on: Where = "emulator",
+    device: Connection = FOUND_BY_USB,
+    **options: Unpack[Options],
+) -> Profile:
+    """The cost of each layer, on the last sample or on noise."""
+    require_choice("on", on, get_args(Where)[2:])
+    settings, model = Settings(**options), as_model(model)
+    samples = given_or_noise(inputs, model._graph)
+    with running(model, settings, on, device) as (compiled, runner):
+        if isinstance(runner, DeviceRunner):
+            return time_layers(compiled, runner, samples[-1])
+        assert not isinstance(runner, HostRunner)
+        return measure(compiled, runner, samples[-1])

@@ -1,0 +1,256 @@
+"""What `quantize` does: checks its inputs, converts the model and reports what that cost."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from utcodegen import quantizer
+from utcodegen.api.loading import PathLike, as_model
+from utcodegen.driver.model import Model
+from utcodegen.errors import InputError, ModelError
+from utcodegen.export.tflite.encode import encode
+from utcodegen.export.tflite.exporter import can_write, export_model
+from utcodegen.frontends.c_array import C_SUFFIXES
+from utcodegen.frontends.tflite.records import ModelRecord
+from utcodegen.ir import FLOAT32, Array, Graph, Node, Origin, RunError
+from utcodegen.ops.convert import Dequantize, Quantize
+from utcodegen.options import Activations, Method, Weights, require_choice
+from utcodegen.report.data import Quantized, QuantizedLayer
+from utcodegen.report.describe import tensor_info
+from utcodegen.samples import Samples, as_samples
+from utcodegen.support.saving import require_replaceable, require_savable, save
+from utcodegen.support.text import printable
+
+Progress = Callable[[str, int, int], None]  # the stage, the samples done, and their number
+
+_FEW_SAMPLES = 20
+_MARK = "Quantized by utcodegen"  # the description in the file, which the SVDF reader knows too
+_MOST_MEASURED = 32
+_WORST_NAMED = 3
+_POOR_DB = 10
+
+
+def quantize(
+    model: Model | PathLike,
+    calibration: Sequence[ArrayLike],
+    out: PathLike,
+    *,
+    activations: Activations = "int8",
+    weights: Weights = "int8",
+    method: Method = "expected",
+    percentile: float | None = None,
+    float_inputs: bool = False,
+    float_outputs: bool = False,
+    keep_float: Sequence[int] = (),
+    progress: Progress | None = None,
+    force: bool = False,
+    sample_names: Sequence[str] = (),
+) -> Quantized:
+    """Writes an integer .tflite file. `calibration` has an array of samples for each input.
+
+    A warning about a sample gives its entry in `sample_names` too, such as the name of its file.
+    """
+    _check_options(activations, weights, method, percentile)
+    recipe = quantizer.Recipe(
+        np.dtype(activations),
+        int(weights.removeprefix("int")),
+        method,
+        percentile or 99.99,
+        float_inputs,
+        float_outputs,
+        frozenset(map(operator.index, keep_float)),
+    )
+    model, target = as_model(model), Path(out)
+    require_savable(target, [model._path])
+    if target.suffix.lower() in (".onnx", *C_SUFFIXES):
+        raise InputError(f"{target} would hold a TFLite flatbuffer; name it NAME.tflite")
+    require_replaceable(target, _is_ours, force)
+    require_float_model(model)
+    _check_kept_layers(model._graph, recipe)
+
+    def feed(stage: str, numbers: Sequence[int]) -> Iterator[Sequence[Array]]:
+        for done, number in enumerate(numbers):
+            if progress:
+                progress(stage, done, len(numbers))
+            yield samples[number]
+
+    try:
+        prepared = quantizer.prepare(model._graph, recipe)
+        graph = quantizer.retype_integers(prepared)
+        samples = as_samples(calibration, graph)
+        everything = range(len(samples))
+        _records(graph)  # to refuse what cannot be written before the long part
+        peaks = _peaks(feed("Checking", everything))
+        quantizer.require_int32_results(prepared, feed("Checking integers", everything))
+        outliers = quantizer.find_outliers(graph, peaks, recipe)
+        used = _without(everything, (x for x in outliers if x.is_left_out))
+        usual = _without(everything, outliers)
+        # Samples are often sorted, but a model with state needs them in sequence.
+        measured = usual[:: 1 if graph.states else -(-len(usual) // _MOST_MEASURED)]
+        measured = measured[:_MOST_MEASURED]
+        graph = quantizer.balance_channels(graph, feed("Balancing channels", measured), recipe)
+        found = quantizer.calibrate(graph, feed, used, recipe)
+        conversion = quantizer.convert(graph, found, recipe)
+        fidelity = quantizer.measure(graph, conversion, found.relevant, feed("Measuring", measured))
+    except RunError as error:
+        raise InputError(f"the model has no result. {error}; check the samples") from None
+    content = encode(_records(conversion.graph), _MARK)
+    require_replaceable(target, _is_ours, force)  # again, since calibrating takes a while
+    save(target, content)
+    layers = tuple(_layers(conversion, fidelity))
+    lossy = [
+        (layer.own_snr_db, n) for n, layer in enumerate(layers) if layer.own_snr_db is not None
+    ]
+    return Quantized(
+        file_bytes=len(content),
+        activations=activations,
+        weights=weights,
+        method=method,
+        samples=len(used),
+        measured_samples=len(measured),
+        inputs=tuple(map(tensor_info, conversion.graph.inputs)),
+        outputs=tuple(map(tensor_info, conversion.graph.outputs)),
+        output_snr_db=tuple(fidelity.outputs),
+        layers=layers,
+        worst=tuple(layers[n] for db, n in sorted(lossy)[:_WORST_NAMED] if db < np.inf),
+        warnings=(
+            *_outlier_warnings(outliers, [measured[n] for n in fidelity.outliers], sample_names),
+            *_warnings(samples, graph, fidelity),
+        ),
+    )
+
+
+def _is_ours(path: Path) -> bool:
+    return _MARK.encode() in path.read_bytes()
+
+
+def _records(graph: Graph) -> ModelRecord:
+    return export_model(quantizer.writable(graph, can_write))
+
+
+def _check_options(activations: str, weights: str, method: str, percentile: float | None) -> None:
+    require_choice("activations", activations, get_args(Activations))
+    require_choice("weights", weights, get_args(Weights))
+    require_choice("method", method, get_args(Method))
+    if (activations, weights) == ("int16", "int4"):
+        raise InputError("TFLite Micro runs int4 weights only on int8 activations; choose one")
+    if percentile is not None and method != "percentile":
+        raise InputError(
+            "a percentile is only for `--method percentile`; add that, or leave it out"
+        )
+    if percentile is not None and not 50 < percentile <= 100:
+        raise InputError(f"the percentile is {percentile}; give one above 50 and up to 100")
+
+
+def require_float_model(model: Model) -> None:
+    graph = model._graph
+
+    def is_real(node: Node) -> bool:
+        return not isinstance(node.op, Quantize | Dequantize) and FLOAT32 in (
+            kind.dtype for kind in (*node.input_types, *node.output_types)
+        )
+
+    coded = any(node.macs() and node.inputs[0].type.scale for node in graph.nodes)
+    if coded or not any(map(is_real, graph.nodes)):
+        raise ModelError(
+            "the model is already quantized, or has no float layers; "
+            "build it as it is, or give the float model that it came from"
+        )
+    for node in graph.nodes:
+        if any(x.data is not None and np.isnan(x.data).any() for x in node.inputs) or (
+            node.macs() and any(x.data is not None and np.isinf(x.data).any() for x in node.inputs)
+        ):
+            raise ModelError(f"{node.origin} has a weight that is not finite; train it again")
+
+
+def _check_kept_layers(graph: Graph, recipe: quantizer.Recipe) -> None:
+    last = max(node.origin.index for node in graph.nodes)
+    if strays := [index for index in recipe.keep_float if not 0 <= index <= last]:
+        raise InputError(
+            f"there is no layer {min(strays)} to keep float; the layers are #0 to #{last}"
+        )
+
+
+def _peaks(samples: Iterable[Sequence[Array]]) -> Array:
+    """The largest magnitude of each input of each sample, all of which must be finite."""
+    peaks = np.array(
+        [[np.abs(x, dtype=float).max(initial=0) for x in sample] for sample in samples]
+    )
+    for number, position in np.argwhere(~np.isfinite(peaks)):
+        is_nan = np.isnan(peaks[number, position])
+        found = "NaN" if is_nan else "a value that is infinite as a float32"
+        raise InputError(
+            f"sample {number} of in{position} holds {found}; remove or repair that sample"
+        )
+    return peaks
+
+
+def _without(numbers: Sequence[int], outliers: Iterable[quantizer.Outlier]) -> Sequence[int]:
+    """All of them if none would be left, as when each of two samples is large in one input."""
+    unwanted = {outlier.sample for outlier in outliers}
+    return [number for number in numbers if number not in unwanted] or numbers
+
+
+def _layers(
+    conversion: quantizer.Conversion, fidelity: quantizer.Fidelity
+) -> Iterator[QuantizedLayer]:
+    """One for each operator of the file, which may have become many nodes, or run many times."""
+    parts: dict[Origin, list[Node]] = {}
+    for node in conversion.nodes:
+        parts.setdefault(node.origin, []).append(node)
+    for origin, nodes in parts.items():
+        reasons = (conversion.islands[node] for node in nodes if node in conversion.islands)
+        yield QuantizedLayer(
+            index=origin.index,
+            operator=origin.operator,
+            name=origin.name,
+            output=tensor_info(conversion.nodes[nodes[-1]].outputs[0]),
+            snr_db=fidelity.so_far.get(nodes[-1]),
+            own_snr_db=min((fidelity.alone[n] for n in nodes if n in fidelity.alone), default=None),
+            float_reason=next(reasons, None),
+        )
+
+
+def _outlier_warnings(
+    outliers: Sequence[quantizer.Outlier], in_outputs: Sequence[int], names: Sequence[str]
+) -> Iterator[str]:
+    def named(number: int) -> str:
+        return f"sample {number} ({printable(names[number])})" if names else f"sample {number}"
+
+    for outlier in outliers:
+        effect = (
+            "so it was left out; if such data is real, `--method minmax` keeps it"
+            if outlier.is_left_out
+            else "which costs them precision; the SNR leaves it out. Remove it unless it is real"
+        )
+        yield (
+            f"{named(outlier.sample)} of in{outlier.position} reaches {outlier.peak:.4g} and the "
+            f"usual samples only {outlier.usual:.4g}, {effect}"
+        )
+    for number in in_outputs:
+        yield (
+            f"{named(number)} gives a far larger output than the other samples, which costs them "
+            "precision; the SNR leaves it out. Remove it unless it is real"
+        )
+
+
+def _warnings(samples: Samples, graph: Graph, fidelity: quantizer.Fidelity) -> Iterator[str]:
+    if len(samples) < _FEW_SAMPLES:
+        yield (
+            f"only {len(samples)} calibration sample(s), so the ranges may not suit other data; "
+            "give 100 or more that are typical of real use"
+        )
+    for position, value in enumerate(graph.inputs):
+        first = samples[0][position].ravel()[:1]
+        if value.type.dtype == FLOAT32 and all((x[position] == first).all() for x in samples):
+            yield f"in{position} has one value throughout, which shows no range; give real samples"
+    for position, db in enumerate(fidelity.outputs):
+        if db < _POOR_DB:
+            yield (
+                f"output {position} keeps only {db:.1f} dB; try `--activations int16`, "
+                "or `--keep-float` for the layers that lose most"
+            )

@@ -1,0 +1,1 @@
+"""Turns generated sources into a project folder, with linked firmware and a report."""

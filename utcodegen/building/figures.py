@@ -1,0 +1,45 @@
+"""Adds to a build's report what its page shows."""
+
+from dataclasses import replace
+
+from utcodegen.driver.compiler import Compiled
+from utcodegen.report.arena import arena_buffers, live_bytes
+from utcodegen.report.data import Cost, Profile, Report, SampleSource
+from utcodegen.report.numbers import layer_numbers
+from utcodegen.samples import Dataset, Samples, as_samples, made_up_samples
+
+_MOST_SAMPLES = 200  # each takes a run of the reference
+
+
+def with_figures(
+    report: Report, compiled: Compiled, data: Dataset | None, on_noise: bool
+) -> Report:
+    graph, source = compiled.graph, None
+    samples: Samples = []
+    if data:
+        # Spread out, since folders are sorted by class; but state needs an unbroken run.
+        step = 1 if graph.states else -(-data.count // _MOST_SAMPLES)
+        samples = as_samples(data.inputs, graph)[::step][:_MOST_SAMPLES]
+        source = SampleSource(data.name, len(samples), data.count)
+    elif on_noise:
+        samples = made_up_samples(graph)
+        source = SampleSource(None, len(samples), len(samples))
+    buffers = arena_buffers(compiled.plan)
+    return replace(
+        report,
+        ram_budget=compiled.settings.ram_budget,
+        buffers=buffers,
+        live_bytes=live_bytes(buffers, len(report.layers)),
+        numbers=layer_numbers(graph, samples),
+        seen_on=source,
+    )
+
+
+def cost_of(profile: Profile) -> Cost:
+    assert profile.instructions is not None
+    return Cost(
+        profile.instructions,
+        profile.modelled_cycles,
+        tuple(layer.instructions or 0 for layer in profile.layers),
+        tuple(n for layer in profile.layers if (n := layer.modelled_cycles) is not None),
+    )

@@ -1,0 +1,1 @@
+"""Runs the compiler's stages in order, from a graph to source files that fit a board."""

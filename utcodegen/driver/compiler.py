@@ -1,0 +1,111 @@
+"""The pipeline from a graph to source files."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from utcodegen.driver.fitting import Fit, Fitting, constant_bytes
+from utcodegen.driver.model import Model
+from utcodegen.driver.shortfall import too_little_flash, too_little_ram
+from utcodegen.emit import Name, Placing, Project, emit_project
+from utcodegen.errors import DoesNotFitError, ToolError
+from utcodegen.ir import Graph
+from utcodegen.options import Settings
+from utcodegen.passes import simplify
+from utcodegen.planning import check_plan
+from utcodegen.program import Plan
+from utcodegen.targets import Board, find_board
+from utcodegen.toolchains.workspace import Workspace, temporary_workspace
+
+_Result = TypeVar("_Result")
+
+
+class RamOverrunError(DoesNotFitError):
+    """Linked firmware needs more main RAM than it may have. `build_to_fit` plans again."""
+
+    def __init__(self, needed: int, limit: int) -> None:
+        super().__init__(f"the firmware needs {needed:,} bytes of RAM, and may have {limit:,}")
+        self.needed, self.limit = needed, limit
+
+
+@dataclass(frozen=True)
+class Compiled:
+    graph: Graph  # as imported, which is what the reference runs
+    settings: Settings  # with the banks that the plan uses
+    board: Board
+    plan: Plan
+    project: Project
+    fitting: Fitting
+    planned_ram_bytes: int  # of the main RAM, with an allowance for the stack
+
+    @contextmanager
+    def workspace(self) -> Iterator[Workspace]:
+        project = self.project
+        files = {**project.library, **project.internal}
+        with temporary_workspace(files, project.include_folder) as workspace:
+            yield workspace
+
+
+def compile_model(model: Model, settings: Settings, name: Name) -> Compiled:
+    fitting = _fitting(model, settings)
+    if fit := fitting.best():
+        return _emitted(model, name, fitting, fit)
+    raise _refusal(fitting, fitting.tightest())
+
+
+def build_to_fit(
+    model: Model, settings: Settings, name: Name, link: Callable[[Compiled], _Result]
+) -> _Result:
+    """Gives `link` smaller and smaller plans, until it no longer raises RamOverrunError.
+
+    Only a link shows the stack and the application's own RAM, which may exceed the allowance.
+    """
+    fitting = _fitting(model, settings)
+    fit = fitting.best()
+    if not fit:
+        fit = fitting.tightest()
+        if not settings.ram_budget or fit.ram_bytes > fitting.board.ram_bytes:
+            raise _refusal(fitting, fit)
+        # The error will name a budget that works, so even a plan that is too large gets measured.
+    while True:
+        try:
+            return link(_emitted(model, name, fitting, fit))
+        except RamOverrunError as overrun:
+            arena, excess = fit.plan.arena_bytes, overrun.needed - overrun.limit
+            smaller = fitting.best(arena - excess) or fitting.tightest()
+            if smaller.plan.arena_bytes >= arena:
+                raise too_little_ram(fitting, fit, overrun.needed, overrun.limit) from None
+            fit = smaller
+        except ToolError:
+            if fit.ram_bytes > fitting.ram_limit:
+                raise _refusal(fitting, fit) from None
+            raise
+
+
+def _fitting(model: Model, settings: Settings) -> Fitting:
+    board = find_board(settings.board)
+    return Fitting(simplify(model._graph), board, settings)
+
+
+def _refusal(fitting: Fitting, tightest: Fit) -> DoesNotFitError:
+    """More RAM would not help a model that the flash cannot hold, so that is named first."""
+    if (constants := constant_bytes(tightest.plan)) > fitting.board.flash.size:
+        return too_little_flash(fitting, constants)
+    return too_little_ram(fitting, tightest, tightest.ram_bytes, fitting.ram_limit)
+
+
+def _emitted(model: Model, name: Name, fitting: Fitting, fit: Fit) -> Compiled:
+    board, plan = fitting.board, fit.plan
+    if (constants := constant_bytes(plan)) > board.flash.size:
+        raise too_little_flash(fitting, constants)
+    check_plan(plan)
+    settings = replace(fitting.settings, ram_banks=fit.banks)
+    placing = Placing(
+        settings.external_arena,
+        settings.arena_section,
+        settings.weights_section or board.weights_section,
+        tuple(fit.banks),
+    )
+    project = emit_project(plan, board, fitting.target, name, model._path.name, placing)
+    return Compiled(model._graph, settings, board, plan, project, fitting, fit.ram_bytes)

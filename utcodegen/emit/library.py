@@ -1,0 +1,206 @@
+"""Renders the templates."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+import jinja2
+
+from utcodegen.emit.core_needs import core_needs
+from utcodegen.emit.literals import array_body, comment_text, float_literal, tensor_type
+from utcodegen.emit.names import Name
+from utcodegen.emit.network import Network
+from utcodegen.emit.runtime import release_tag, runtime_files
+from utcodegen.errors import InputError
+from utcodegen.program import Plan, Port, View, cpp_type
+from utcodegen.support.assets import TEMPLATES
+from utcodegen.targets import Board, Target
+from utcodegen.version import VERSION
+
+_UTENSOR_TYPES = {
+    "int8": "i8",
+    "uint8": "u8",
+    "int16": "i16",
+    "uint16": "u16",
+    "int32": "i32",
+    "uint32": "u32",
+    "float32": "flt",
+    "bool": "u8",
+}
+
+# No kernel includes these. The last is for applications.
+_ALWAYS_SHIPPED = "ut/optimization.hpp", "ut/gcc_faults.hpp", "ut/binding.hpp", "ut/min_max.hpp"
+_CLOSED_TO_BUFFERS = r"\.(text|rodata|vectors|boot|init_array|ARM)(\..*)?"
+_CLOSED_TO_WEIGHTS = r"\.(bss|vectors|boot|init_array|ARM)(\..*)?|\.data|COMMON"
+# What the library's build files add to the user's flags. The report's figures are for these.
+_COMPILE_FLAGS = (
+    "-O2",
+    "-fno-exceptions",
+    "-fno-fast-math",
+    "-ffunction-sections",
+    "-fdata-sections",
+)
+_LEAST_POOL, _POOLED_OVERHEAD = 8192, 256
+
+
+@dataclass(frozen=True)
+class Placing:
+    """Where the application wants the model's memory."""
+
+    external_arena: bool = False
+    arena_section: str | None = None
+    weights_section: str | None = None
+    bank_sections: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        buffers = [(s, _CLOSED_TO_BUFFERS) for s in (self.arena_section, *self.bank_sections)]
+        for section, closed in (self.weights_section, _CLOSED_TO_WEIGHTS), *buffers:
+            if section and re.fullmatch(closed, section):
+                raise InputError(f"the section {section} has another use; name one like .model")
+
+
+@dataclass(frozen=True)
+class _BankText:
+    symbol: str
+    section: str
+    start: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Project:
+    """File contents by path, relative to the output folder."""
+
+    name: Name
+    entry_symbol: str  # how the linker spells the function that calls the kernels
+    library: Mapping[str, str]
+    internal: Mapping[str, str]  # for running and linking; never published
+    context: Mapping[str, Any]  # what the templates see
+
+    @property
+    def include_folder(self) -> str:
+        return f"lib/{self.name.symbol}/src"
+
+    @property
+    def identity(self) -> str:
+        """The name, the board and a digest of the code, which leaves out the model file's name."""
+        digest, banner = hashlib.sha256(), self.context["banner"]
+        for path, text in sorted(self.library.items()):
+            digest.update(f"{path}\0{text.replace(banner, '')}".encode())
+        return f"{self.name.symbol} {self.context['board'].id} {digest.hexdigest()[:16]}"
+
+
+@dataclass(frozen=True)
+class _PortText:
+    label: str
+    element: str
+    view: str
+    utensor_type: str
+    offset: int
+    long_axes: str
+    nbytes: int
+    shape: str
+    scale: str
+    zero_point: int
+    streamed: View | None
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"hex": hex, "array_body": array_body, "float_literal": float_literal}
+    return environment
+
+
+def render(template: str, context: Mapping[str, Any]) -> str:
+    return _templates().get_template(f"{template}.j2").render(context)
+
+
+def _port(port: Port, plan: Plan, qualifier: str) -> _PortText:
+    kind = port.value.type
+    return _PortText(
+        label=comment_text(port.value.name),
+        element=cpp_type(kind.dtype),
+        view=tensor_type(qualifier + cpp_type(kind.dtype), kind.shape),
+        utensor_type=_UTENSOR_TYPES.get(kind.dtype.name, "undefined"),
+        offset=plan.offsets[port.buffer],
+        long_axes=f"{{{', '.join(str(n) for n in kind.shape if n != 1)}}}",
+        nbytes=kind.nbytes,
+        shape=f"{{{', '.join(map(str, kind.shape or (1,)))}}}",
+        scale=float_literal(float(kind.scale)),
+        zero_point=kind.zero_point,
+        streamed=port.streamed,
+    )
+
+
+def _pool_bytes(plan: Plan) -> int:
+    """Room for every input and output as a RamTensor of floats."""
+    ports = (*plan.program.inputs, *plan.program.outputs)
+    return max(sum(4 * port.value.type.size + _POOLED_OVERHEAD for port in ports), _LEAST_POOL)
+
+
+def emit_project(
+    plan: Plan, board: Board, target: Target, name: Name, file_name: str, placing: Placing
+) -> Project:
+    """`target` is what the plan's kernels were chosen for."""
+    network, symbol = Network(plan, name), name.symbol
+    if any(path.startswith(f"custom/{name.cls}.") for path in network.users_headers):
+        raise InputError(f"a custom kernel is called {name.cls} too; give the model another --name")
+    endings = [".cpp", "_c_api.cpp", *["_kernels.S"] * bool(network.routines)]
+    streams = any(port.streamed for port in plan.program.inputs)
+    banks = zip(placing.bank_sections, accumulate(plan.banks), plan.bank_bytes[1:], strict=False)
+    context = {
+        "placing": placing,
+        "banks": [_BankText(f"{symbol}_bank_{i + 1}", *bank) for i, bank in enumerate(banks)],
+        "streams": streams,
+        "keeps_inputs": plan.program.keeps_inputs,
+        "steps": 0 if streams else len(plan.pauses),
+        "banner": f"Generated by utcodegen {VERSION} from {comment_text(file_name)} "
+        f"for {board.id}. Do not edit.",
+        "version": VERSION,
+        "release": release_tag(),
+        "name": name,
+        "board": board,
+        "network": network,
+        "compile_flags": _COMPILE_FLAGS,
+        "needs": core_needs(plan.program, target),
+        "arena_bytes": plan.arena_bytes,
+        "state_bytes": plan.program.state_bytes,
+        "alignment": plan.program.alignment,
+        "inputs": [_port(port, plan, "") for port in plan.program.inputs],
+        "outputs": [_port(port, plan, "const ") for port in plan.program.outputs],
+        "sources": [f"src/{symbol}{ending}" for ending in endings],
+    }
+
+    runtime = list(_ALWAYS_SHIPPED)
+    runtime += set(network.headers) - network.users_headers.keys()
+    for family in network.families:
+        runtime += [family.header, *family.sources]
+    library = {
+        file: render(file, context)
+        for file in ("library.json", "library.properties", "CMakeLists.txt")
+    }
+    for ending in (".h", ".hpp", "_flags.h", "_weights.hpp", *endings):
+        library[f"src/{symbol}{ending}"] = render(f"model{ending}", context)
+    headers = runtime_files(runtime, _pool_bytes(plan)) | network.users_headers
+    headers[f"models/{symbol}/{symbol}.hpp"] = render("forward.hpp", context)
+    library |= {f"src/{path}": text for path, text in headers.items()}
+    method = "8push_rowEPKv" if streams else "4stepEv" if plan.pauses else "6invokeEv"
+    emulated = context | {"board": board.bare, "exact": False}
+    return Project(
+        name,
+        f"_ZN{len(name.cls)}{name.cls}{method}",
+        library={f"lib/{symbol}/{path}": text for path, text in library.items()},
+        internal={file: render(file, emulated) for file in ("harness.cpp", "link.ld")},
+        context=context,
+    )

@@ -1,0 +1,1 @@
+"""Writes a graph as a .tflite file that TFLite Micro runs with the same bits."""

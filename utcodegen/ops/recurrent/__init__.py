@@ -1,0 +1,1 @@
+"""Operators that keep state from one run to the next."""

@@ -1,0 +1,1 @@
+"""Operators that multiply by weights, and products of two tensors."""

@@ -1,5 +1,0 @@
-"""Compares the reference with another runtime, and explains what differs."""
-
-from utcodegen.peers.outputs import cross_check, require_peer
-
-__all__ = ["cross_check", "require_peer"]

@@ -1,0 +1,1 @@
+"""Small tools that every package may use: text, saving files, and finding the assets."""

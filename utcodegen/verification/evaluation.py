@@ -1,0 +1,188 @@
+"""Scores a classifier's outputs against labels."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from utcodegen.errors import InputError
+from utcodegen.ir import Array, Graph, TensorType
+from utcodegen.options import DEFAULT_THRESHOLD
+from utcodegen.report.findings import Evaluation
+from utcodegen.samples.arrays import without_ones
+from utcodegen.samples.csv_text import is_number, to_number
+from utcodegen.samples.labels import OneHot, plain_spelling
+from utcodegen.samples.stored import listed
+from utcodegen.support.text import printable, shape_text
+
+_MOST_CLASSES_SEEN = 2048  # the matrix has the square of this
+_SCORED_AT_ONCE = 256
+_MISSING = "nan", "na", "n/a", "#n/a", "<na>", "null"
+_Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How an output becomes a class, and the true class of each sample."""
+
+    kind: TensorType
+    threshold: float
+    names: Sequence[str]  # by class number, or none
+    truth: tuple[int, ...]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, graph: Graph, output: int, labels: Sequence[str], classes: Sequence[str], cut: float
+    ) -> Self:
+        """Refuses what cannot be scored, before anything is compiled."""
+        if output not in range(len(graph.outputs)):
+            raise InputError(f"--scores is {output}; give 0 to {len(graph.outputs) - 1}")
+        kind, notes = graph.outputs[output].type, []
+        if len(without_ones(kind.shape)) > 1 or not kind.size:
+            raise InputError(
+                f"output {output} is {shape_text(kind.shape)}, not a score for each class; "
+                "choose another with --scores, or save the outputs with `run` and score them"
+            )
+        count = None if _is_class_number(kind) else max(kind.size, 2)
+        if len(graph.outputs) > 1:
+            notes.append(f"The scores are output {output}; --scores chooses another.")
+        if kind.size == 1 and count:
+            notes.append(f"The class is 1 where the output is above {cut:g} (--threshold).")
+        elif cut != DEFAULT_THRESHOLD:
+            raise InputError("--threshold is for a model with a single score; leave it out")
+        classes = [plain_spelling(str(name)) for name in classes]
+        if not classes and isinstance(labels[0], OneHot) and labels[0].columns:
+            classes = _require_all(labels[0].columns, count)
+            notes.append("The classes are in the order of the columns; --classes gives another.")
+        elif not classes and not all(map(_is_number, labels)):
+            classes = _require_all(_sorted_names(labels), count)
+            order = "rising" if all(map(is_number, classes)) else "alphabetical"
+            notes.append(f"The classes are taken in {order} order; --classes gives another.")
+        if classes and not len(set(classes)) == len(classes) == (count or len(classes)):
+            raise InputError(
+                f"--classes is {listed(classes)}; "
+                f"name each of the model's {count or 'own'} classes once, in order"
+            )
+        return cls(kind, cut, classes, _class_numbers(labels, classes, count), tuple(notes))
+
+    def evaluate(self, outputs: Iterable[Array], on: str, keeps_state: bool) -> Evaluation:
+        """Takes the scores of one sample after another, and keeps only the class of each."""
+        remaining, notes = iter(outputs), self.notes
+        predictions: list[int] = []
+        ties = undefined = 0
+        while rows := list(islice(remaining, _SCORED_AT_ONCE)):
+            scores = np.reshape(rows, (len(rows), -1))
+            predictions += map(int, self._classes(scores))
+            best = scores == scores.max(axis=1, keepdims=True)
+            ties += int(np.count_nonzero(best.sum(axis=1) > 1))
+            undefined += int(np.count_nonzero((scores != scores).any(axis=1)))
+        if undefined:
+            raise InputError(f"{undefined:,} sample(s) score NaN; check their values")
+        if keeps_state:
+            notes += ("The state carries over between samples; for separate ones add --reset.",)
+        if ties:
+            notes += (f"In {ties:,} sample(s) the best score is tied, and the first class wins.",)
+        seen = sorted({*self.truth, *predictions})
+        if len(seen) > _MOST_CLASSES_SEEN:
+            raise InputError(f"more than {_MOST_CLASSES_SEEN:,} classes occur; score fewer at once")
+        confusion = np.zeros((len(seen), len(seen)), int)
+        np.add.at(confusion, tuple(np.searchsorted(seen, [self.truth, predictions])), 1)
+        correct = int(confusion.trace())
+        return Evaluation(
+            on=on,
+            samples=len(predictions),
+            correct=correct,
+            accuracy=correct / len(predictions),
+            interval=_wilson_interval(correct, len(predictions)),
+            classes=tuple(seen),
+            names=tuple(self.names[n] if 0 <= n < len(self.names) else str(n) for n in seen),
+            confusion=tuple(map(tuple, confusion.tolist())),
+            labels=self.truth,
+            predictions=tuple(predictions),
+            notes=notes,
+        )
+
+    def _classes(self, scores: Array) -> Array:
+        if _is_class_number(self.kind):
+            return scores[:, 0]
+        if self.kind.size == 1:
+            steps = scores[:, 0].astype(np.float64) - self.kind.zero_point
+            return np.asarray(steps * (self.kind.scale or 1) > self.threshold)
+        return np.asarray(scores.argmax(axis=1))
+
+
+def _is_class_number(kind: TensorType) -> bool:
+    """As from a model that ends in ARG_MAX."""
+    return kind.size == 1 and kind.dtype.kind != "f" and not kind.scale
+
+
+def _is_number(label: str) -> bool:
+    return label.isdecimal() and len(label) < 10
+
+
+def _sorted_names(labels: Sequence[str]) -> list[str]:
+    """In the order in which Keras, torchvision and scikit-learn number them."""
+    names = sorted(set(labels))
+    words = [name for name in names if not is_number(name)]
+    if not words:
+        return sorted(names, key=to_number)
+    if len(words) < len(names) and all(word.casefold() in _MISSING for word in words):
+        raise InputError(
+            f'sample {labels.index(words[0])} has the label "{printable(words[0])}"; '
+            "fill it in, or remove the sample"
+        )
+    return names
+
+
+def _require_all(names: Sequence[str], count: int | None) -> Sequence[str]:
+    """An order gives each class its number only if none is missing."""
+    if len(names) != count:
+        raise InputError(
+            f"the labels name {len(names)} classes ({listed(names)}), but the model scores "
+            f"{count or 'its own number'}; give all of its classes in order with --classes"
+        )
+    return names
+
+
+def _folded(name: str) -> str:
+    """macOS stores the accents in a folder's name apart from their letters. 07 is 7."""
+    if _is_number(name):
+        return str(int(name))
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _class_numbers(
+    labels: Sequence[str], names: Sequence[str], count: int | None
+) -> tuple[int, ...]:
+    numbers = {_folded(name): n for n, name in enumerate(names)}
+    numbers |= {name: n for n, name in enumerate(names)}
+    # Where the classes are named 1, 2 and 3, a label 0 is not the first of them.
+    numbers_are_names = any(_is_number(name) and int(name) != n for n, name in enumerate(names))
+
+    def number(label: str) -> int:
+        is_position = isinstance(label, OneHot) and not label.columns
+        named = numbers.get(label, numbers.get(_folded(label)))
+        if named is not None and not is_position:
+            return named
+        is_class_number = is_position or (_is_number(label) and not numbers_are_names)
+        if is_class_number and int(label) < (count or math.inf):
+            return int(label)
+        known = listed(names) if names else f"0 to {(count or 0) - 1}"
+        raise InputError(
+            f'the label "{printable(label)}" is none of the classes ({known}); '
+            "correct it, or name the model's classes in order with --classes"
+        )
+
+    return tuple(map(number, labels))
+
+
+def _wilson_interval(correct: int, total: int) -> tuple[float, float]:
+    square = _Z_95**2
+    spread = _Z_95 * math.sqrt(correct * (total - correct) / total + square / 4)
+    low, high = ((correct + square / 2 + side) / (total + square) for side in (-spread, spread))
+    return max(low, 0.0), min(high, 1.0)

@@ -1,0 +1,67 @@
+"""Connects to a board, and checks that its firmware is the code at hand."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+from utcodegen.device.finding import choose, ports_of
+from utcodegen.driver.compiler import Compiled, RamOverrunError, build_to_fit, compile_model
+from utcodegen.driver.model import Model
+from utcodegen.emit import Name
+from utcodegen.errors import DeviceError, DoesNotFitError
+from utcodegen.options import Connection, Settings
+from utcodegen.runners.device import DeviceRunner, Greeting, greet
+from utcodegen.runners.link import Link
+from utcodegen.targets import find_board, known_boards
+
+
+@contextmanager
+def device_runner(
+    model: Model, settings: Settings, connection: Connection
+) -> Iterator[tuple[Compiled, DeviceRunner]]:
+    """No firmware with a port is built for a bare core, so that gives way to the board's own id."""
+    board, port = find_board(settings.board), connection.port
+    if not port:
+        if not (found := choose(ports_of(board), "serial port", "--port", None)):
+            raise DeviceError(
+                "no board's serial port was found; plug it in, or name it with --port"
+            )
+        port = found.device
+    with closing(Link(port, board.baud)) as link:
+        link.open()
+        greeting = greet(link, connection.timeout)
+        name, board_id, _ = greeting.identity.split()
+        if board.is_bare_core and board_id in known_boards():
+            settings = replace(settings, board=board_id)
+        elif board.id != board_id:
+            raise DeviceError(
+                f"the firmware on {port} was built for {board_id}, not {board.id}; "
+                "give that board with --board, or another port"
+            )
+        compiled = _compiled_as(greeting, model, settings, Name(name))
+        if not compiled or compiled.project.identity != greeting.identity:
+            raise DeviceError(
+                f'the firmware on {port} holds "{name}", built from another model, with other '
+                "options or by another release.\nGive the options that its build had, or build "
+                "and flash this model."
+            )
+        yield compiled, DeviceRunner(link, greeting, connection.timeout, connection.progress)
+
+
+def _compiled_as(
+    greeting: Greeting, model: Model, settings: Settings, name: Name
+) -> Compiled | None:
+    """A build plans again if its application leaves too little RAM, and so this does too."""
+
+    def within_the_arena(compiled: Compiled) -> Compiled:
+        if compiled.plan.arena_bytes > greeting.arena_bytes:
+            raise RamOverrunError(compiled.plan.arena_bytes, greeting.arena_bytes)
+        return compiled
+
+    usual = compile_model(model, settings, name)
+    if usual.project.identity == greeting.identity:
+        return usual
+    try:
+        return build_to_fit(model, settings, name, within_the_arena)
+    except DoesNotFitError:
+        return None
