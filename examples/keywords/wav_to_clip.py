@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 RATE = 16000
+MARK = b"// Written by wav_to_clip.py."
 
 
 def read_samples(path: Path) -> list[int]:
@@ -27,9 +28,11 @@ def main() -> None:
     parser.add_argument("header", type=Path)
     arguments = parser.parse_args()
     try:
+        if arguments.header.exists() and not arguments.header.read_bytes().startswith(MARK):
+            parser.error(f"{arguments.header} is not from this script; delete it, or name another")
         samples = read_samples(arguments.wav)
         arguments.header.write_text(
-            "#pragma once\n\n#include <stdint.h>\n\n"
+            f"{MARK.decode()}\n#pragma once\n\n#include <stdint.h>\n\n"
             f"constexpr int clip_samples = {len(samples)};\n"
             f"const int16_t clip[] = {{\n{textwrap.fill(', '.join(map(str, samples)), 100)}}};\n"
         )
