@@ -1,6 +1,8 @@
 """Runs a model everywhere that the tests compare."""
 
+import os
 import subprocess
+import zlib
 
 import numpy as np
 
@@ -15,8 +17,15 @@ from utcodegen.samples import made_up_samples
 from utcodegen.verification.comparison import first_mismatch
 from utcodegen.verification.execution import compare, execute
 
+# One core for each instruction set.
+CORES = ("cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55")
 STRICT = ("-std=c++11", "-Wall", "-Wextra", "-Werror")
 SANITIZE = ("-O1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
+
+
+def seed_of(test):
+    """A seed for the test of this name. UTCODEGEN_TEST_SEED moves every test to another."""
+    return [zlib.crc32(test.encode()), int(os.environ.get("UTCODEGEN_TEST_SEED", 0))]
 
 
 def output_of(*command, **options):

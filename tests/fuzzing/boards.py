@@ -4,7 +4,8 @@ import json
 from functools import cache, partial
 
 import utcodegen
-from tests import needs, offline_pio
+from tests import needs
+from tests.emit import offline_pio
 from tests.fuzzing.target import Target, mutate_bytes, scratch
 from utcodegen.device.flashing import flash
 from utcodegen.device.record import RECORD, Record

@@ -6,11 +6,11 @@ import utcodegen
 from tests import cases, running
 from tests.cases import simple
 from tests.cases.net import Net
+from tests.frontends.onnx import networks, node_cases
+from tests.frontends.onnx.builder import Builder, quantized
 from tests.fuzzing.onnx_mutation import mutate_onnx
 from tests.fuzzing.target import Target, scratch
-from tests.onnx_models import networks, test_node_cases
-from tests.onnx_models.builder import Builder, quantized
-from tests.user_files import C_FORMS
+from tests.samples.user_files import C_FORMS
 
 _LARGEST_SEED = 2**15
 
@@ -47,8 +47,8 @@ def _onnx_seeds():
     scratch("weights").unlink(missing_ok=True)
     outside = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
     yield net.save(scratch("seed.onnx"), **outside).read_bytes()
-    for case in test_node_cases.supported_cases():
-        test_node_cases.saved(case, path)
+    for case in node_cases.supported_cases():
+        node_cases.saved(case, path)
         if path.stat().st_size <= _LARGEST_SEED:
             yield path.read_bytes()
 

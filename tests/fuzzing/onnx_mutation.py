@@ -6,8 +6,8 @@ from contextlib import suppress
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from tests.frontends.onnx.builder import helper, onnx
 from tests.fuzzing.target import mutate_bytes
-from tests.onnx_models.builder import helper, onnx
 from utcodegen.frontends.onnx.readers import READERS
 
 _INTEGERS = *range(-3, 9), 0, 1, 1, 2, 127, -128, 255, 4000, 2**16, 2**31, 2**63 - 1, -(2**63)

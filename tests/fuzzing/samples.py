@@ -14,7 +14,7 @@ from PIL import Image
 import utcodegen
 from tests.cases.net import Net
 from tests.fuzzing.target import Target, mutate_bytes, scratch
-from tests.user_files import PIXELS, REALS, SAME_SAMPLES, npy, png, saved
+from tests.samples.user_files import PIXELS, REALS, SAME_SAMPLES, npy, png, saved
 from utcodegen.samples import LabelFile, csv_file, read_classes
 
 _ROW, _PICTURE, _FLOAT = ((1, 3), 0.25, 3), ((1, 2, 5, 3), 1 / 255, -128), ((), 0, "FLOAT32")

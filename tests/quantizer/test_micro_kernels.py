@@ -6,7 +6,7 @@ import pytest
 import utcodegen
 from tests import needs, running
 from tests.cases.reductions import detection
-from tests.onnx_models.builder import Builder, onnx, onnx_runtime
+from tests.frontends.onnx.builder import Builder, onnx, onnx_runtime
 from tests.quantizer import networks, single_nodes
 from tests.quantizer.checks import assert_micro_agrees, decibels, real_outputs
 from utcodegen import quant, quantizer

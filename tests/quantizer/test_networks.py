@@ -7,7 +7,7 @@ import utcodegen
 from tests import needs, running
 from tests.quantizer import networks
 from tests.quantizer.checks import assert_micro_agrees, codes, decibels
-from tests.test_operators import seed_of
+from tests.running import seed_of
 from utcodegen import quant
 from utcodegen.reference import run_graph
 

@@ -5,7 +5,7 @@ import pytest
 
 import utcodegen
 from tests import needs
-from tests.onnx_models.builder import Builder, onnx_runtime
+from tests.frontends.onnx.builder import Builder, onnx_runtime
 from tests.quantizer import norms
 from tests.quantizer.checks import assert_micro_agrees, codes, decibels, real_outputs
 from tests.quantizer.networks import SAME, VALID, FloatNet

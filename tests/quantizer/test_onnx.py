@@ -3,10 +3,10 @@
 import pytest
 
 import utcodegen
-from tests.onnx_models import networks
-from tests.onnx_models.builder import Builder, onnx_runtime
+from tests.frontends.onnx import networks
+from tests.frontends.onnx.builder import Builder, onnx_runtime
 from tests.quantizer.checks import assert_micro_agrees, real_outputs
-from tests.test_operators import seed_of
+from tests.running import seed_of
 from utcodegen import quant
 
 
