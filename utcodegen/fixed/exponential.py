@@ -25,13 +25,13 @@ def _saturate(values: Integers) -> Integers:
 
 
 def exp_of_negative(x: Integers, fractional_bits: int = 26) -> Integers:
-    """exp(x) in Q0.31 for x <= 0 in Q5.26, or with more fractional bits."""
+    """Returns exp(x) in Q0.31, for x <= 0 in Q5.26 or a format with more fractional bits."""
     quarter_bit = fractional_bits - 2
-    # x = rest - quarters, with rest in [-1/4, 0) and quarters a whole number of quarters.
+    # Split x into rest - quarters / 4, with rest in [-1/4, 0) and quarters a whole number.
     rest = x % (1 << quarter_bit) - (1 << quarter_bit)
     quarters = (rest - x) >> quarter_bit
 
-    # exp(rest) by four Taylor terms around -1/8.
+    # Approximate exp(rest) by four Taylor terms around -1/8.
     t = (rest << (31 - fractional_bits)) + _fixed(1 / 8)
     square = multiply_q31(t, t)
     higher = shift_right_rounding(multiply_q31(square, square), 2) + multiply_q31(square, t)
@@ -46,7 +46,7 @@ def exp_of_negative(x: Integers, fractional_bits: int = 26) -> Integers:
 
 
 def reciprocal(x: Integers) -> Integers:
-    """1 / x in Q0.31 for x in [1, 2), given with 31 fractional bits."""
+    """Returns 1 / x in Q0.31, for x in [1, 2) with 31 fractional bits."""
     half = x >> 1
     estimate = _fixed(48 / 17, 29) + multiply_q31(half, _fixed(-32 / 17, 29))
     for _ in range(3):  # Newton's iteration for 1 / half, in Q2.29

@@ -1,4 +1,4 @@
-"""Functions of a 16-bit code, as straight lines between 513 samples."""
+"""Approximates a function of a 16-bit code by linear interpolation between 513 samples."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +20,11 @@ def interpolation_table(
     in_zero: int,
     out_scale: np.float32,
 ) -> Integers:
-    """Each sample is moved to halve the error at the middle of the piece that it begins."""
+    """Returns the 513 samples of `function`, as int16 codes.
+
+    Each sample is offset by half of the interpolation error at the middle of the piece that it
+    begins.
+    """
     first, last = in_scale * (_ENDS - np.float32(in_zero))
     step, gain = (last - first) / _PIECES, 65536 / np.ptp(out_scale * _ENDS)
     points = first + np.arange(_PIECES + 1, dtype=np.float32) * step

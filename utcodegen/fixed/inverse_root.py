@@ -12,7 +12,7 @@ from utcodegen.fixed.fixed_point import (
 
 
 def inverse_root(x: Integers) -> tuple[Integers, Integers]:
-    """1 / sqrt(x) as a multiplier and a shift <= 0. 0 counts as 1."""
+    """Returns 1 / sqrt(x) as a multiplier and a shift <= 0. An x of 0 is treated as 1."""
     positive = np.maximum(x, 1)
     pairs = (28 - top_bit(positive)) // 2
     half = shift_right_rounding((positive << (2 * pairs + 2)) >> 3, 1)

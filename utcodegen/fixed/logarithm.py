@@ -13,7 +13,7 @@ def _q31(value: float) -> int:
 
 
 def logarithm(x: Integers) -> Integers:
-    """log(x) in Q5.26 for x >= 1 in Q12.19."""
+    """Returns log(x) in Q5.26, for x >= 1 in Q12.19."""
     # x = 2^(quarters / 4) * r / centre, with r in [sqrt(1/2), 1). In one half of each octave a
     # shift brings x into that range, and in the other it takes a factor of sqrt(2) as well.
     root_half, centre = _q31(0.5**0.5), _q31(0.5**0.25)
@@ -21,7 +21,7 @@ def logarithm(x: Integers) -> Integers:
     r = np.minimum(2 * multiply_q31(x << (30 - top), root_half), x << (30 - top_below))
     quarters = np.maximum(4 * (top - 19) + 1, 4 * (top_below - 18) - 1)
 
-    # log(r / centre) by a ratio of polynomials.
+    # Approximate log(r / centre) by a ratio of polynomials.
     root = 2**0.25
     mid, q = (r + centre + 1) >> 1, 2 * (r - centre)
     square = multiply_q31(q, q)

@@ -1,6 +1,6 @@
-"""Tells whether TFLite Micro's narrower integers would have wrapped in a computation.
+"""Detects whether TFLite Micro's narrower integers would have wrapped in a computation.
 
-The reference never wraps, so this is how a difference from TFLite Micro is explained.
+The reference never wraps, so such an overflow explains a difference between the two.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,11 @@ _findings: ContextVar[list[bool] | None] = ContextVar("findings", default=None)
 
 
 def note_overflow(where: Callable[[], ArrayLike]) -> None:
-    """`where` marks the values that do not fit. It is called only within `would_wrap`."""
+    """Records whether any value overflows.
+
+    `where` returns a mask of the values that do not fit. It is called only inside `would_wrap`, so
+    an ordinary run does not pay for it.
+    """
     findings = _findings.get()
     if findings is not None:
         findings.append(bool(np.any(where())))

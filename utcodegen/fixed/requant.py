@@ -1,4 +1,4 @@
-"""Turning an accumulator into an output code."""
+"""Requantization, which turns an accumulator into an output code."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -27,7 +27,7 @@ class Activation(Enum):
     RELU_0_TO_1 = (0.0, 1.0)
 
     def bounds(self, scale: np.float32, zero_point: int, dtype: np.dtype[Any]) -> tuple[int, int]:
-        """The lowest and the highest code that pass."""
+        """Returns the lowest and the highest code that the activation lets through."""
         limits = np.iinfo(dtype)
         if self is Activation.NONE:
             return limits.min, limits.max
@@ -39,7 +39,10 @@ class Activation(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Requant:
-    """Rescale, add the zero point, clamp. There is one multiplier, or one per channel."""
+    """Rescales an accumulator, adds the zero point and clamps to [low, high].
+
+    There is one multiplier and shift for the whole tensor, or one pair for each channel.
+    """
 
     multiplier: Integers
     shift: Integers
@@ -53,9 +56,10 @@ class Requant:
         return cls(multiplier, shift, zero_point, *bounds)
 
     def is_monotonic(self, bounds: ArrayLike) -> NDArray[np.bool]:
-        """Per channel, whether the usual kernels hold every accumulator without wrapping.
+        """Returns, per channel, whether the usual kernels can requantize without wrapping.
 
-        `bounds` are [least and greatest, channel]. Beyond this, a kernel must work in 64 bits.
+        `bounds` has two rows, with each channel's least and greatest accumulator. Where the answer
+        is False, a kernel must work in 64 bits.
         """
         left, right = self.shift.clip(min=0), (-self.shift).clip(min=0)
         limit = np.minimum((INT32_MAX - abs(self.zero_point)) << right, INT32_MAX) >> left
@@ -65,7 +69,7 @@ class Requant:
         return rescale(accumulators, self.multiplier, self.shift)
 
     def apply(self, accumulators: ArrayLike) -> Integers:
-        """The codes for accumulators whose last axis is the channel."""
+        """Returns the output codes for accumulators whose last axis is the channel."""
         channels = len(self.multiplier)
         note_overflow(lambda: ~self.is_monotonic(np.reshape(accumulators, (-1, channels))))
         codes = np.clip(self.rescale(accumulators) + self.zero_point, self.low, self.high)

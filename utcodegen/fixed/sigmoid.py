@@ -1,6 +1,7 @@
 """TFLite Micro's fixed-point logistic and tanh.
 
-The 16-bit ones take `x` in steps of 1 / (3 * 4096), so three times a Q3.12 code, and give Q0.15.
+The 16-bit functions take `x` in steps of 1 / (3 * 4096), which is three times a Q3.12 code. They
+return Q0.15.
 """
 
 import numpy as np
@@ -10,7 +11,11 @@ from utcodegen.fixed.fixed_point import Integers
 
 
 def _sigmoid_table() -> NDArray[np.uint16]:
-    """logistic(i / 24) in Q0.16, raised by half the sag of the chord to the next entry."""
+    """Returns logistic(i / 24) in Q0.16, for i from 0 to 255.
+
+    A straight line between two entries lies below the curve, so each entry is raised by half of the
+    gap at the middle of the line to the next. The last entry is 0xFFFF.
+    """
     curve = 2**16 / (1 + np.exp(-np.arange(511) / 48))
     points, middles = curve[::2], curve[1::2]
     sag = middles - (points[:-1] + points[1:]) / 2
@@ -21,7 +26,7 @@ SIGMOID_TABLE = _sigmoid_table()
 
 
 def _interpolate(x: Integers, bits: int, beyond: int) -> Integers:
-    """The table at |x| / 2**bits, times 2**bits."""
+    """Interpolates the table at |x| / 2**bits, and returns that times 2**bits."""
     index, part = np.divmod(np.abs(x), 1 << bits)
     left, right = (SIGMOID_TABLE[index.clip(max=254) + i].astype(np.int64) for i in (0, 1))
     return np.where(index >= 255, beyond << bits, (left << bits) + part * (right - left))

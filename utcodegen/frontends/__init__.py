@@ -18,7 +18,11 @@ __all__ = ["Choice", "Imported", "Problem", "read_model"]
 
 
 def read_model(path: Path, choice: Choice, custom: Mapping[str, Reader]) -> Imported:
-    """Raises ModelError for a file that is no model. Unsupported operators are in the result."""
+    """Imports a .tflite file, an .onnx file or a C array.
+
+    Raises ModelError if the file is not a usable model. Unsupported operators do not raise, and are
+    listed in the result's `problems`.
+    """
     try:
         with limits.counting(*limits.READING):
             imported = _import(path, choice, custom)

@@ -11,12 +11,13 @@ from utcodegen.frontends.tflite.decode import has_identifier
 
 C_SUFFIXES = (".cc", ".cpp", ".cxx", ".c", ".h", ".hpp", ".inc")
 
-_MOST_BYTES = 2**26  # which `xxd -i` makes of a model of 10 MiB
-_MOST_MARKS = 2**21  # that may open a comment, a literal or an array
+_MOST_BYTES = 2**26  # about what `xxd -i` writes for a model of 10 MiB
+_MOST_MARKS = 2**21  # counts the characters that may open a comment, a literal or an array
 _IDENTIFIER_END = 8
 
-# Literals come first, so that comment marks and braces inside them are passed over. One that is
-# left open ends with its line, or else each quote in that line would start a new search.
+# Matches literals and comments. Literals come first, so that comment marks and braces inside them
+# are skipped. An unclosed string ends with its line, because otherwise each quote in that line
+# would start a new search.
 _NOT_CODE = re.compile(
     r""""(?P<string>(?:[^"\\\n]++|\\.)*+)"?|'(?:[^'\\\n]|\\.){1,4}'|//[^\n]*|/\*.*?(?:\*/|\Z)""",
     re.DOTALL,
@@ -66,7 +67,10 @@ def _models(text: str) -> Iterator[bytes]:
 
 
 def _bytes(items: str) -> bytes:
-    """Each item ends with a comma. Few are split off at a time, since each becomes an object."""
+    """Parses array elements, each of which ends with a comma.
+
+    They are split off a few thousand at a time, because each one becomes a Python object.
+    """
     content = bytearray()
     for match in _SOME_ITEMS.finditer(items):
         for item in match[0].split(",")[:-1]:
@@ -90,7 +94,7 @@ def _byte(item: str) -> int | None:
 
 
 def _string_arrays(text: str) -> Iterator[bytes]:
-    """Runs of adjacent string literals, joined as a compiler joins them."""
+    """Yields each run of adjacent string literals, joined as a C compiler would join them."""
     content, end = bytearray(), 0
     for match in _NOT_CODE.finditer(text):
         if content and text[end : match.start()].strip():

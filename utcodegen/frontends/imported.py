@@ -1,4 +1,4 @@
-"""What a front end is asked for, and what it returns."""
+"""The request that a front end is given, and the result that it returns."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ _MOST_LISTED = 50
 
 @dataclass(frozen=True)
 class Choice:
-    """What to read of a file."""
+    """The user's choices about how to read a file."""
 
     input_shapes: Mapping[int, Shape]
     signature: str | None
-    only_describes: bool  # in which case a file of several signatures needs none chosen
+    only_describes: bool  # if so, a file with several signatures can be read without choosing one
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,16 @@ class Problem:
 
 @dataclass(frozen=True)
 class Imported:
-    """With problems, `partial` lacks those nodes: it can be described but not run."""
+    """The result of reading a model.
+
+    If there are `problems`, `partial` lacks those nodes, so it can be described but not run.
+    """
 
     partial: Graph
     problems: tuple[Problem, ...]
     advice: str  # what to do about the problems
-    subgraph: int = 0  # of a TFLite file, which the signature chose
-    notes: tuple[str, ...] = ()  # about the file
+    subgraph: int = 0  # the subgraph of a TFLite file that the signature selected
+    notes: tuple[str, ...] = ()  # remarks about the file, to show to the user
 
     def graph(self) -> Graph:
         if self.problems:

@@ -12,10 +12,10 @@ class NodeList(list[Node]):
     def add(
         self, op: Op, operands: Sequence[Value], outputs: Sequence[Value], origin: Origin
     ) -> tuple[Value, ...]:
-        """The results, named and typed like `outputs` but with inferred shapes.
+        """Adds a node and returns its results, which are like `outputs` but with inferred shapes.
 
-        With constant operands they are constants too, so that a later operator can take its shape
-        or its weights from them.
+        If every operand is a constant, the node is evaluated at once and the results are constants.
+        A later operator can then take its shape or its weights from them.
         """
         declared: Types = tuple(value.type for value in outputs)
         shapes = op.infer(tuple(value.type for value in operands), declared)

@@ -1,4 +1,4 @@
-"""The limits on every tensor's shape, and the choice of an input's free sizes."""
+"""Checks tensor shapes against the limits, and resolves the free sizes of an input."""
 
 import math
 from collections.abc import Mapping
@@ -33,7 +33,11 @@ def require_known_inputs(input_shapes: Mapping[int, Shape], count: int) -> None:
 def input_shape(
     name: str, position: int, stored: Shape, free: set[int], given: Shape | None
 ) -> Shape:
-    """A free batch is 1, unless it is `given`."""
+    """Returns an input's shape, with a size chosen for each of the `free` axes.
+
+    The user's `given` shape comes first. Without one, a free batch size is 1, and any other free
+    axis needs a stored size above 1.
+    """
     pattern = "x".join("?" if axis in free else str(n) for axis, n in enumerate(stored))
     label = f'input {position} ("{printable(name)}") is {pattern or "a scalar"}'
     if given is not None:
@@ -43,7 +47,7 @@ def input_shape(
                 f"{label}, so --input-shape cannot make it {shape_text(given)}; "
                 "only a size shown as ? is free"
             )
-    # Converters store 1 for a size that is free, so only a larger one was chosen.
+    # Converters store 1 as a placeholder for a free size, so only a larger size is a real choice.
     shape = given or tuple(max(n, 1) if axis in free else n for axis, n in enumerate(stored))
     if not given and any(shape[axis] == 1 for axis in free - {0}):
         example = "x".join("N" if axis in free - {0} else str(n) for axis, n in enumerate(shape))

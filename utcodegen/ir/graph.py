@@ -10,49 +10,52 @@ from utcodegen.ir.types import Array, Shape, Tensors, TensorType, Types
 
 
 class Work(NamedTuple):
-    """What the reference does for one node, apart from reading and writing each element."""
+    """The reference's effort for one node, beyond reading and writing each element."""
 
-    steps: int  # that follow one another, each a few calls of NumPy
+    steps: int  # sequential steps, each of which is a few NumPy calls
     operations: int  # multiply-accumulates and the like
 
 
 class Op(ABC):
     """The meaning of an operator. Subclasses are frozen dataclasses of its attributes."""
 
-    # That many of the last inputs are state, and as many of the last outputs are its new values.
+    # The last `state_count` inputs are state, and as many of the last outputs are its new values.
     state_count: ClassVar[int] = 0
 
     @abstractmethod
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:
-        """The output shapes, or UnsupportedError. The shapes in `outputs` are not to be trusted."""
+        """Returns the output shapes, or raises UnsupportedError if the operands are not supported.
+
+        Use only the element types and scales of `outputs`, because their shapes may be wrong.
+        """
 
     @abstractmethod
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
-        """The results by the textbook formula, in any dtype that holds them."""
+        """Computes the results by the textbook formula, in any dtype that holds them."""
 
     def slack(self, inputs: Tensors, result: Array) -> float | Array:
-        """How far compiled code may be from a `result` that takes floating point to compute."""
+        """Returns how far compiled code may differ from `result` through float rounding."""
         return 0.0
 
     def requant(self, inputs: Types, outputs: Types) -> Requant | None:
-        """How the result is scaled, for an operator that ends in a requantization."""
+        """Returns the requantization that the operator ends in, or None if it has none."""
         return None
 
     def macs(self, inputs: Types, outputs: Types) -> int:
-        """Multiply-accumulates, padding included."""
+        """Returns the number of multiply-accumulates, including those on padding."""
         return 0
 
     def work(self, inputs: Types, outputs: Types) -> Work:
         return Work(1, self.macs(inputs, outputs))
 
     def describe(self) -> str:
-        """The attributes that a reader of the network cares about."""
+        """Returns the attributes worth showing in a listing of the network, as short text."""
         return ""
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Some channels of a value of the imported graph."""
+    """A selection of channels from a value of the imported graph."""
 
     whole: "Value"
     channels: tuple[int, ...]
@@ -65,7 +68,7 @@ class Value:
     name: str
     type: TensorType
     data: Array | None = None
-    excerpt: Excerpt | None = None  # what a pass made this from, so that it can still be checked
+    excerpt: Excerpt | None = None  # set if a pass dropped channels, so that `verify` can compare
 
     def __post_init__(self) -> None:
         if self.data is not None:
@@ -90,7 +93,7 @@ class Node:
     inputs: tuple[Value, ...]
     outputs: tuple[Value, ...]
     origin: Origin
-    # The file's own count of MACs, where a front end has made the layer larger or has repeated it.
+    # The MAC count of the layer in the file, if a front end has enlarged or repeated the layer.
     file_macs: int | None = None
 
     @cached_property
@@ -103,7 +106,7 @@ class Node:
 
     @cached_property
     def elements(self) -> int:
-        """That it reads and writes."""
+        """The number of elements that the node reads and writes."""
         return sum(kind.size for kind in (*self.input_types, *self.output_types))
 
     @cached_property
@@ -115,7 +118,7 @@ class Node:
         return None if real else self.op.requant(self.input_types, self.output_types)
 
     def macs(self) -> int:
-        """The multiply-accumulates that the file asks for. `work` has those that are done."""
+        """Returns the multiply-accumulates that the file asks for. `work` counts those done."""
         if self.file_macs is not None:
             return self.file_macs
         return self.op.macs(self.input_types, self.output_types)
@@ -123,7 +126,10 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """Memory between runs: each run reads `old`, and its `new` is the next run's `old`."""
+    """A variable that persists between runs.
+
+    Each run reads `old` and computes `new`, which becomes the next run's `old`.
+    """
 
     old: Value
     new: Value
@@ -132,7 +138,7 @@ class State:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Nodes in an order that can run. A control-flow Op holds its subgraphs as attributes."""
+    """Nodes in execution order. A control-flow Op holds its subgraphs as attributes."""
 
     nodes: tuple[Node, ...]
     inputs: tuple[Value, ...]
@@ -141,10 +147,10 @@ class Graph:
 
     @property
     def sources(self) -> tuple[Value, ...]:
-        """What exists before the first node runs, constants aside."""
+        """The values that exist before the first node runs, apart from constants."""
         return (*self.inputs, *(state.old for state in self.states))
 
     @property
     def results(self) -> tuple[Value, ...]:
-        """What must exist after the last node has run."""
+        """The values that must still exist after the last node has run."""
         return (*self.outputs, *(state.new for state in self.states))

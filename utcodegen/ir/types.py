@@ -15,13 +15,13 @@ INT16, UINT16 = np.dtype(np.int16), np.dtype(np.uint16)
 INT32, UINT32 = np.dtype(np.int32), np.dtype(np.uint32)
 INT64, UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 BOOL, FLOAT32 = np.dtype(np.bool), np.dtype(np.float32)
-# What a tensor in RAM may hold.
+# The element types that a tensor in RAM may have.
 STORED_TYPES = INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64, BOOL, FLOAT32
 
 
 @dataclass(frozen=True)
 class Quantization:
-    """real = scale * (code - zero_point), with one pair, or one for each index along `axis`."""
+    """Defines real = scale * (code - zero_point), per tensor or per index along `axis`."""
 
     scales: tuple[np.float32, ...]
     zero_points: tuple[int, ...]
@@ -49,7 +49,7 @@ class TensorType:
 
     @property
     def scales(self) -> NDArray[np.float32]:
-        """Zero for a tensor that is not quantized, as in TFLite."""
+        """The scales, or a single 0 for a tensor that is not quantized, as in TFLite."""
         return np.array(self.quantization.scales if self.quantization else [0], np.float32)
 
     @property
@@ -69,7 +69,7 @@ class Tensor:
     data: Array
 
     def centred(self) -> NDArray[np.int64]:
-        """The codes less the zero point."""
+        """Returns the codes minus the zero point."""
         return np.asarray(self.data.astype(np.int64) - self.type.zero_point)
 
 

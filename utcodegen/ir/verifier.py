@@ -21,9 +21,10 @@ def require(condition: object, problem: str) -> None:
 
 
 def verify_graph(graph: Graph, earlier: Graph | None = None) -> None:
-    """A failure here is a bug in a front end or in a pass, never in the user's model.
+    """Asserts that the graph is well formed.
 
-    Inferring is slow, so it is not repeated for the nodes of an `earlier` graph that has passed.
+    A failure is a bug in a front end or a pass, never in the user's model. Shape inference is slow,
+    so it is skipped for nodes that are also in `earlier`, a graph that has already passed.
     """
     inferred = set(map(_identity, earlier.nodes if earlier else ()))
     defined = set(graph.sources)

@@ -12,7 +12,11 @@ from utcodegen.ir.types import Array
 
 @dataclass(frozen=True)
 class Slide:
-    """A window along one axis."""
+    """A window along one axis. `before` and `after` are the padding at the two ends.
+
+    A tap is one of the window's `size` elements, and a position is one place where the window
+    stops.
+    """
 
     size: int = 1
     stride: int = 1
@@ -22,23 +26,25 @@ class Slide:
 
     @property
     def extent(self) -> int:
+        """The number of input elements that the window spans, including the gaps of dilation."""
         return (self.size - 1) * self.dilation + 1
 
     def positions(self, length: int) -> int:
+        """Returns the length of the output for an input of that `length`."""
         return (self.before + length + self.after - self.extent) // self.stride + 1
 
     def leaves(self, length: int) -> bool:
-        """Whether any position of the window has a tap outside the axis."""
+        """Returns whether the window ever reads padding, outside an input of that `length`."""
         return self.before > 0 or (self.positions(length) - 1) * self.stride + self.extent > length
 
     def padded_to_cover(self, length: int) -> Self:
-        """TensorFlow's SAME: a position for every stride, with any odd padding at the end."""
+        """Pads as TensorFlow's SAME does: one position per stride, any odd padding at the end."""
         last_start = (length - 1) // self.stride * self.stride
         total = max(last_start + self.extent - length, 0)
         return replace(self, before=total // 2, after=total - total // 2)
 
     def tap(self, index: int, length: int) -> tuple[slice, slice]:
-        """The positions at which one tap is within the axis, and the elements that it is on."""
+        """Returns the positions where tap `index` is in the input, and what it reads there."""
         start = index * self.dilation - self.before
         first = max(-(start // self.stride), 0)
         end = max(min(-((start - length) // self.stride), self.positions(length)), first)
@@ -66,7 +72,7 @@ class Window:
         return self.vertical.leaves(height) or self.horizontal.leaves(width)
 
     def is_same(self, height: int, width: int) -> bool:
-        """Whether it takes the positions that TensorFlow's SAME gives it."""
+        """Returns whether the window stops at the same positions as with TensorFlow's SAME."""
         return all(
             (slide.before, slide.positions(n))
             == (slide.padded_to_cover(n).before, -(-n // slide.stride))
@@ -74,14 +80,18 @@ class Window:
         )
 
     def taps(self, images: Array, fill: int) -> Iterator[tuple[int, int, Array]]:
-        """For each tap (ky, kx), what it sees of NHWC `images` at every output position."""
+        """Yields each tap's (ky, kx) and what it reads of NHWC `images` at every output position.
+
+        Padding reads as `fill`.
+        """
         batch, height, width, depth = images.shape
         shape = batch, *self.output_size(height, width), depth
         rows = [self.vertical.tap(ky, height) for ky in range(self.vertical.size)]
         columns = [self.horizontal.tap(kx, width) for kx in range(self.horizontal.size)]
         for (ky, (ys, from_ys)), (kx, (xs, from_xs)) in product(*map(enumerate, (rows, columns))):
             seen = inside = images[:, from_ys, from_xs]
-            if inside.shape != shape:  # a padded copy of the images could be far larger
+            # pad per tap, since a padded copy of the images could be huge
+            if inside.shape != shape:
                 seen = np.full(shape, fill, images.dtype)
                 seen[:, ys, xs] = inside
             yield ky, kx, seen

@@ -1,4 +1,4 @@
-"""Rewrites of a graph that leave every output bit as it was."""
+"""Graph rewrites that leave every bit of the outputs unchanged."""
 
 from collections.abc import Callable
 from dataclasses import replace

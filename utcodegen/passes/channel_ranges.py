@@ -1,4 +1,4 @@
-"""The codes that each channel of each tensor can take, by interval arithmetic."""
+"""Finds the range of codes that each channel of each tensor can take, by interval arithmetic."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from utcodegen.ops.weighted.base import Weighted, is_plain_int8
 from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
 from utcodegen.ops.weighted.dense import FullyConnected
 
-Ranges = dict[Value, Integers]  # [least and greatest, channel]
+Ranges = dict[Value, Integers]  # two rows: each channel's least code, and its greatest
 
 
 def channels(value: Value) -> int:
@@ -20,7 +20,7 @@ def channels(value: Value) -> int:
 
 
 def keeps_channels(node: Node) -> bool:
-    """Whether output channel c depends on channel c of the activations and on no other."""
+    """Returns whether output channel c depends only on channel c of the node's activations."""
     if len(node.outputs) > 1 or not is_plain_int8(node):
         return False
     op, (x, *others), (out,) = node.op, node.inputs, node.outputs
@@ -34,7 +34,7 @@ def keeps_channels(node: Node) -> bool:
 
 
 def mixes_channels(node: Node) -> bool:
-    """Whether the filters are [output channel, tap, input channel], over all input channels."""
+    """Returns whether the node is an int8 layer whose filters each span all input channels."""
     if not (isinstance(node.op, Conv2D | FullyConnected) and is_plain_int8(node)):
         return False
     x, weights, _ = node.inputs
@@ -44,7 +44,10 @@ def mixes_channels(node: Node) -> bool:
 
 
 def filters_by_channel(node: Node) -> Integers:
-    """[output channel, tap, input channel]. A depthwise filter has one input channel."""
+    """Returns the weights as [output channel, tap, input channel].
+
+    A depthwise filter has one input channel.
+    """
     x, weights, _ = node.inputs
     assert isinstance(node.op, Weighted) and weights.data is not None
     rows = node.op.filters(weights.data)
@@ -56,7 +59,7 @@ def range_of(value: Value, ranges: Ranges) -> Integers:
 
 
 def seen_by(node: Node, ranges: Ranges) -> Integers:
-    """The range of a weighted layer's input less its zero point, with any padding."""
+    """Returns the range of a layer's input minus its zero point, including any padding."""
     x = node.inputs[0]
     least, greatest = range_of(x, ranges) - x.type.zero_point
     if isinstance(node.op, Conv2D | DepthwiseConv2D) and node.op.window.leaves(*x.type.shape[1:3]):
@@ -65,7 +68,7 @@ def seen_by(node: Node, ranges: Ranges) -> Integers:
 
 
 def channel_ranges(graph: Graph) -> Ranges:
-    """A value that is left out can be anything."""
+    """Returns the ranges that can be derived. A value that is left out can take any code."""
     ranges: Ranges = {}
     for node in graph.nodes:
         if mixes_channels(node) or keeps_channels(node):

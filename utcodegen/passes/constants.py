@@ -11,7 +11,10 @@ from utcodegen.reference import evaluate
 
 @limits.counting(*limits.READING)
 def fold_constants(graph: Graph) -> Graph:
-    """An empty tensor counts as a constant, so no kernel ever sees one."""
+    """Replaces each node whose inputs are all constant by its results.
+
+    An empty tensor counts as a constant, so no kernel ever sees one.
+    """
     folded: dict[Value, Value] = {}
 
     def current(value: Value) -> Value:

@@ -1,7 +1,8 @@
-"""Removes channels that are constant or that nothing reads. A constant joins the next bias.
+"""Removes channels that are constant or that nothing reads.
 
-Depthwise layers, pools, sums and reshapes pass each channel straight through, so the tensors that
-they link form a bundle and lose the same channels. Convolutions and dense layers end a bundle.
+The contribution of a constant channel is added to the next layer's bias. Depthwise layers, pools,
+sums and reshapes pass each channel straight through, so the tensors that they link must lose the
+same channels. We call such a group of tensors a bundle. Convolutions and dense layers end a bundle.
 """
 
 from dataclasses import dataclass, replace
@@ -76,20 +77,20 @@ def _bundles(graph: Graph) -> dict[Value, _Bundle]:
 
 
 def _bias_has_room(node: Node) -> bool:
-    """Whether an int32 bias can take in any constant channels."""
+    """Returns whether the bias still fits in int32 after it absorbs any constant channels."""
     assert isinstance(node.op, Weighted)
     return bool(np.abs(sum_bounds(node.op, node.inputs)).max() <= INT32_MAX)
 
 
 def _mark_needed(graph: Graph, bundles: dict[Value, _Bundle], ranges: Ranges) -> None:
-    """A channel is needed if it varies, and a needed filter has a weight for it."""
+    """Marks each channel that varies and that some needed filter has a nonzero weight for."""
     readers = []
     for node in filter(mixes_channels, reversed(graph.nodes)):
         least, greatest = seen_by(node, ranges)
         uses = filters_by_channel(node).any(axis=1) & (least != greatest)
         readers.append((bundles[node.inputs[0]].needed, bundles[node.outputs[0]].needed, uses))
     growing = True
-    while growing:  # a residual block reads the bundle that it writes
+    while growing:  # repeat until stable, since a residual block reads the bundle that it writes
         growing = False
         for inputs, outputs, uses in readers:
             growing |= _round_up(outputs, uses.sum(axis=1))
@@ -99,7 +100,11 @@ def _mark_needed(graph: Graph, bundles: dict[Value, _Bundle], ranges: Ranges) ->
 
 
 def _round_up(needed: NDArray[np.bool], costs: Integers) -> bool:
-    """Adds the cheapest channels. Like all that stay, they must then be computed in full."""
+    """Marks the cheapest spare channels as needed, to reach a multiple of `_GRAIN`.
+
+    Returns whether it marked any. Like all channels that stay, they must be computed in full, so
+    they may make more input channels needed.
+    """
     spare = np.flatnonzero(~needed)
     missing = -np.count_nonzero(needed) % _GRAIN if needed.any() else _GRAIN
     added = spare[np.argsort(costs[spare], kind="stable")[:missing]]
@@ -134,7 +139,7 @@ def _narrowed_constants(
     data, offsets = weights.data.take(rows, op.channel_axis), bias.data.ravel()[rows]
     if isinstance(op, Conv2D | FullyConnected) and x in kept:
         filters = filters_by_channel(node)[rows]
-        # A channel that goes is constant, or has no weight in any filter that matters.
+        # A removed channel is either constant, or has only zero weights in the needed filters.
         least, greatest = seen_by(node, ranges)
         constants = np.where(least == greatest, least, 0)
         constants[kept[x]] = 0

@@ -1,4 +1,4 @@
-"""Repairs dilated convolutions, which TensorFlow spells as an undilated one on shuffled pixels."""
+"""Restores dilated convolutions, which TensorFlow writes as undilated ones on shuffled pixels."""
 
 from dataclasses import replace
 
@@ -12,7 +12,10 @@ from utcodegen.passes.rewriting import Replacement, Upstream, in_place_of, resiz
 
 
 def restore_dilation(graph: Graph) -> Graph:
-    """SPACE_TO_BATCH, convolution, BATCH_TO_SPACE. Their padding and crops are folded later."""
+    """Replaces SPACE_TO_BATCH, a convolution and BATCH_TO_SPACE by one dilated convolution.
+
+    Later passes fold in their padding and cropping.
+    """
     return rewrite(graph, _rule)
 
 
@@ -42,7 +45,7 @@ def _rule(back: Node, upstream: Upstream) -> Replacement:
 
 
 def _block_of(shuffle: Array) -> tuple[int, int] | None:
-    """The block of the SPACE_TO_BATCH that picks these positions, if one does."""
+    """Returns the block size of the SPACE_TO_BATCH that does this shuffle, or None if none does."""
     batch, height, width, depth = shuffle.shape
     across = int(shuffle[0, 0, 1, 0]) // depth if width > 1 else 1
     down = int(shuffle[0, 1, 0, 0]) // max(across * width * depth, 1) if height > 1 else 1

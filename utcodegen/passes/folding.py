@@ -17,11 +17,11 @@ from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
 from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.passes.rewriting import Replacement, Upstream, in_place_of, resized, rewrite
 
-_MOST_PADS = 8  # in a row, since every convolution that reads them goes through all
+_MOST_PADS = 8  # limits a chain of pads, since every convolution that reads it walks it all
 
 
 def fold_padding(graph: Graph) -> Graph:
-    """A convolution's own padding reads as the zero point too, and takes no memory."""
+    """Merges a Pad with the zero point into the next convolution, whose padding takes no memory."""
 
     def rule(node: Node, upstream: Upstream) -> Replacement:
         if not isinstance(node.op, Conv2D | DepthwiseConv2D):
@@ -50,7 +50,7 @@ def fold_padding(graph: Graph) -> Graph:
 
 
 def _carried_over(margins: Margins, padded: Shape, reshaped: Shape) -> Margins | None:
-    """The margins on the new axes, if the reshape only adds or drops axes of length 1."""
+    """Maps padding through a reshape that only adds or drops axes of length 1, or returns None."""
     if [n for n in padded if n != 1] != [n for n in reshaped if n != 1]:
         return None
     long_axes = (margin for margin, n in zip(margins, padded, strict=True) if n != 1)
@@ -62,7 +62,7 @@ def _widened(slide: Slide, before: int, after: int) -> Slide:
 
 
 def fold_cropping(graph: Graph) -> Graph:
-    """To crop what only a convolution's padding made, pad less."""
+    """Removes a crop after a convolution, where less padding gives the same output."""
 
     def rule(node: Node, upstream: Upstream) -> Replacement:
         if not isinstance(node.op, Strided):
@@ -85,7 +85,7 @@ def fold_cropping(graph: Graph) -> Graph:
 
 
 def _narrowed(slide: Slide, length: int, first: int, count: int) -> Slide | None:
-    """The slide that has only `count` of these positions, if less padding gives that."""
+    """Returns a slide with only `count` positions from `first` on, if less padding gives that."""
     before = slide.before - first * slide.stride
     after = max((count - 1) * slide.stride + slide.extent - before - length, 0)
     narrowed = replace(slide, before=before, after=after)
@@ -93,7 +93,7 @@ def _narrowed(slide: Slide, length: int, first: int, count: int) -> Slide | None
 
 
 def fold_activations(graph: Graph) -> Graph:
-    """A ReLU that changes no scale is a clamp, which the layer before can apply."""
+    """Fuses a ReLU that does not change the scale into the previous layer, as its clamp."""
 
     def rule(node: Node, upstream: Upstream) -> Replacement:
         if not isinstance(node.op, Requantize):
@@ -115,7 +115,10 @@ def fold_activations(graph: Graph) -> Graph:
 
 
 def fold_flattening(graph: Graph) -> Graph:
-    """A dense layer flattens its input anyway. Without the reshape, it can see the channels."""
+    """Removes the reshape before a dense layer, which flattens its input anyway.
+
+    Later passes can then see which input channel each weight belongs to.
+    """
 
     def rule(node: Node, upstream: Upstream) -> Replacement:
         if not (isinstance(node.op, FullyConnected) and len(node.outputs[0].type.shape) == 2):
@@ -130,7 +133,7 @@ def fold_flattening(graph: Graph) -> Graph:
 
 
 def fold_dequantizing(graph: Graph) -> Graph:
-    """Detection reads codes as well as real numbers, which take four times the memory."""
+    """Feeds detection the quantized codes directly, since floats take four times the memory."""
 
     def coded(x: Value, upstream: Upstream) -> Value:
         source = upstream.producers.get(x)

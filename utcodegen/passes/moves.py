@@ -1,4 +1,4 @@
-"""Fewer and simpler copies."""
+"""Passes that leave fewer and simpler copies."""
 
 from dataclasses import replace
 
@@ -7,11 +7,11 @@ from utcodegen.ops.layout import Concatenate, Reshape
 from utcodegen.ops.strided import Strided, regular_picking
 from utcodegen.passes.rewriting import Replacement, Upstream, resized, rewrite
 
-_MOST_PARTS = 12  # each is an argument of the kernel, and so takes stack and time to compile
+_MOST_PARTS = 12  # each part is a kernel argument, which costs stack and compile time
 
 
 def merge_copies(graph: Graph) -> Graph:
-    """Two strided copies in a row are often one, or none at all."""
+    """Merges two consecutive strided copies into one, or into a reshape if they cancel out."""
 
     def rule(node: Node, upstream: Upstream) -> Replacement:
         if not isinstance(node.op, Strided):
@@ -21,7 +21,8 @@ def merge_copies(graph: Graph) -> Graph:
         if not (first and isinstance(first.op, Strided)):
             return None
         start = first.inputs[0].type
-        # To repeat a finished copy is faster than to repeat the work of reordering it.
+        # Keep a reordering apart from a broadcast that follows it: repeating the finished copy is
+        # faster than repeating the reordering.
         one_will_do = upstream.private_writer(x) and not start.size >= x.type.size < out.type.size
         if not (one_will_do or out.type.size == start.size):
             return None
@@ -34,7 +35,11 @@ def merge_copies(graph: Graph) -> Graph:
 
 
 def skip_reshapes(graph: Graph) -> Graph:
-    """A reshape costs nothing, but one that ends where it began hides a layer from the next."""
+    """Bypasses chains of reshapes.
+
+    A reshape costs nothing, but a chain that returns to its first shape hides a layer from the
+    next.
+    """
 
     def rule(node: Node, upstream: Upstream) -> Replacement:
         def earliest(x: Value) -> Value:
@@ -48,7 +53,7 @@ def skip_reshapes(graph: Graph) -> Graph:
 
 
 def limit_concatenations(graph: Graph) -> Graph:
-    """Leaves each with at least two parts, none empty, and joins very many in groups."""
+    """Gives each concatenation 2 to `_MOST_PARTS` non-empty parts, joining more in groups."""
 
     def rule(node: Node, _: Upstream) -> Replacement:
         op, out = node.op, node.outputs[0]

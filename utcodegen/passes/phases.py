@@ -1,7 +1,8 @@
-"""Turns a transposed convolution into a plain one, whose results are then interleaved.
+"""Turns a transposed convolution into an ordinary one, whose results are then interleaved.
 
-Along each axis, the outputs that are a stride apart form a phase, and all see the same few taps of
-the filter. So each phase is a short convolution at stride 1, and gets channels of its own.
+Along each axis, the outputs that are a stride apart form a phase: at stride 2, the even outputs are
+one phase and the odd outputs the other. All outputs of a phase use the same few taps of the filter.
+So each phase is a short convolution at stride 1, and gets output channels of its own.
 """
 
 from collections.abc import Iterator
@@ -19,15 +20,15 @@ from utcodegen.passes.rewriting import Replacement, Upstream, resized, rewrite
 
 @dataclass(frozen=True, eq=False)
 class _Phases:
-    """Of one axis. Output `o` is at the step and phase `divmod(o + skipped, stride)`."""
+    """The phases of one axis. Output `o` has the step and phase `divmod(o + skipped, stride)`."""
 
-    taps: Array  # [phase, new tap]: the tap of the original filter, or its size for none
+    taps: Array  # [phase, new tap] gives the original tap, or the filter's size for a zero
     slide: Slide
     skipped: int
 
     @classmethod
     def of(cls, forward: Slide, in_length: int, out_length: int) -> Self:
-        """Skipping a few outputs can save a tap, but may cost a step and a copy."""
+        """Returns the cheaper split: skipping outputs can save a tap, but add a step and a copy."""
         choices = (
             cls._skipping(skipped, forward, in_length, out_length)
             for skipped in (0, forward.before % forward.stride)

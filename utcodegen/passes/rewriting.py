@@ -1,4 +1,4 @@
-"""The loop that passes share when they look at one node and those that feed it."""
+"""The rewriting loop for passes that look at one node and at the nodes that feed it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ Replacement = tuple[Node, ...] | None
 
 
 class Upstream:
-    """The nodes before the one in hand, as rewritten."""
+    """Answers questions about the already rewritten nodes that precede the current one."""
 
     def __init__(self, graph: Graph) -> None:
         self.producers: dict[Value, Node] = {}
@@ -25,29 +25,29 @@ class Upstream:
             self._unshaped[node.outputs[0]] = self.unshaped(node.inputs[0])
 
     def unshaped(self, value: Value) -> Value:
-        """The same bytes before any reshape."""
+        """Returns the value that holds the same bytes before any reshapes."""
         return self._unshaped.get(value, value)
 
     def is_shared(self, value: Value) -> bool:
         return self._readers[value] > 1
 
     def aliases(self, value: Value) -> Iterator[Value]:
-        """`value`, and then each that it is a reshape of."""
+        """Yields `value`, and then each earlier value that it is a reshape of."""
         yield value
         while (node := self.producers.get(value)) and isinstance(node.op, Reshape):
             yield (value := node.inputs[0])
 
     def writer(self, value: Value) -> Node | None:
-        """The node that computes the bytes of `value`."""
+        """Returns the node that computes the bytes of `value`, looking through reshapes."""
         return self.producers.get(self.unshaped(value))
 
     def private_writer(self, value: Value) -> Node | None:
-        """The same, if only the node in hand reads them."""
+        """Returns the writer of `value`, but only if the current node is its sole reader."""
         return None if any(map(self.is_shared, self.aliases(value))) else self.writer(value)
 
 
 def rewrite(graph: Graph, rule: Callable[[Node, Upstream], Replacement]) -> Graph:
-    """Replaces each node by what `rule` gives for it, if anything, and drops dead nodes."""
+    """Replaces each node by the nodes that `rule` returns, if any, and drops dead nodes."""
     nodes, upstream = [], Upstream(graph)
     for original in graph.nodes:
         for node in rule(original, upstream) or (original,):
@@ -61,7 +61,11 @@ def resized(value: Value, shape: Shape) -> Value:
 
 
 def in_place_of(old: Node, new: Node) -> tuple[Node, ...]:
-    """`new` computes the bytes of `old`'s output. It takes that over if it can, for `verify`."""
+    """Returns the nodes that replace `old`, given that `new` computes the same bytes.
+
+    If the types match, `new` takes over the output value itself, so that `verify` can still compare
+    that layer. Otherwise a reshape follows it.
+    """
     if new.output_types == old.output_types:
         return (replace(new, outputs=old.outputs),)
     return new, replace(old, op=Reshape(old.outputs[0].type.shape), inputs=new.outputs)

@@ -1,4 +1,4 @@
-"""Whatever is computed from one byte alone, and ends in a byte, is one table."""
+"""Replaces a computation from one byte to one byte by a single lookup table."""
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from utcodegen.ir import Array, Graph, Node, Value
 from utcodegen.ops.elementwise import BYTES, Lookup, every_byte, tabulate
 from utcodegen.ops.layout import Reshape
 
-_MOST_NAMED = 8  # of the operators in a table, for its comment
+_MOST_NAMED = 8  # the most earlier operators that a table's comment names
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,11 @@ class _Table:
 
 
 def merge_tables(graph: Graph) -> Graph:
-    """That covers chains, x * logistic(x), and floats between DEQUANTIZE and QUANTIZE."""
-    # A value that has to be stored anyway starts a new table, so that nothing lives longer.
+    """Merges elementwise operators that all depend on one 8-bit tensor.
+
+    This covers chains, forks such as x * logistic(x), and floats between DEQUANTIZE and QUANTIZE.
+    """
+    # A value that has to be stored anyway starts a new table, so that no tensor lives longer.
     mergeable = _tables(graph, stored=())
     others = (node for node in graph.nodes if node not in mergeable)
     tables = _tables(graph, {*graph.results, *(x for node in others for x in node.inputs)})

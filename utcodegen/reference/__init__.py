@@ -8,20 +8,22 @@ import numpy as np
 from utcodegen import limits
 from utcodegen.ir import Array, Graph, Node, RunError, Tensor, Value
 
-# Sees each node's inputs and results, in subgraphs too, and gives the results to go on with.
+# Is called with each node's inputs and results, in subgraphs too. The run continues with the
+# results that it returns.
 Observer = Callable[[Node, Sequence[Array], Sequence[Array]], Sequence[Array]]
 
 _observer: ContextVar[Observer | None] = ContextVar("observer", default=None)
 
 
 def read(value: Value, known: Mapping[Value, Array]) -> Array:
-    """The contents of a constant, or of a value that a run has computed."""
+    """Returns the contents of a constant, or of a value that the run has computed."""
     if value.excerpt and value not in known:
         return read(value.excerpt.whole, known)[..., value.excerpt.channels]
     return known[value] if value.data is None else value.data
 
 
 def spend_on(node: Node) -> None:
+    """Counts the work of evaluating a node against the limits."""
     limits.ELEMENTS.spend(node.elements)
     limits.OPERATIONS.spend(node.work.operations)
     limits.STEPS.spend(1 + node.work.steps)
@@ -61,13 +63,13 @@ def run_subgraph(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
 def run_graph(
     graph: Graph, samples: Iterable[Sequence[Array]], observer: Observer | None = None
 ) -> Iterator[dict[Value, Array]]:
-    """Every computed value for each sample. The samples are one sequence from reset."""
+    """Yields every computed value for each sample. State carries over, starting from reset."""
     remembered = {state.old: state.initial for state in graph.states}
     for sample in samples:
         token = _observer.set(observer)
         try:
             given = remembered | dict(zip(graph.inputs, sample, strict=True))
-            with limits.counting(*limits.RUNNING):  # only a run shows how long its loops are
+            with limits.counting(*limits.RUNNING):  # loop counts are only known while running
                 known = _run_nodes(graph, given)
         finally:
             _observer.reset(token)

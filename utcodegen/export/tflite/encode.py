@@ -1,4 +1,4 @@
-"""Records to flatbuffer bytes, for making models without TensorFlow."""
+"""Serializes records to a TFLite flatbuffer, so that writing a model needs no TensorFlow."""
 
 from collections.abc import Sequence
 
@@ -102,7 +102,7 @@ class _Writer:
             "OperatorCode",
             DeprecatedBuiltinCode=min(number, _LAST_ONE_BYTE_CODE),
             BuiltinCode=number,
-            Version=max(version, 2 if name == "BROADCAST_TO" else 1),  # LiteRT has no first
+            Version=max(version, 2 if name == "BROADCAST_TO" else 1),  # LiteRT lacks version 1
             CustomCode=self.builder.CreateString(custom_code) if custom_code else 0,
         )
 
@@ -117,7 +117,7 @@ class _Writer:
         )
 
     def options(self, operator: OperatorRecord) -> dict[str, int]:
-        """The fields of the operator's table that hold its options."""
+        """Writes the operator's options, and returns the fields of its table that refer to them."""
         kind = operator.options_table
         if operator.name == "CUSTOM":
             packed = flexbuffers.Dumps(dict(operator.options))

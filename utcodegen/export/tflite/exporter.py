@@ -1,4 +1,4 @@
-"""A graph to records, in the forms and within the ranks that TFLite Micro takes."""
+"""Converts a graph to records, using only the operators and ranks that TFLite Micro runs."""
 
 from dataclasses import replace
 
@@ -13,13 +13,16 @@ from utcodegen.ir import Graph, Node, State, UnsupportedError, Value, require
 
 
 def export_model(graph: Graph) -> ModelRecord:
-    """Raises ModelError for an operator that TFLite cannot express, or TFLite Micro run."""
+    """Returns the graph as the records of a TFLite model.
+
+    Raises ModelError for an operator that TFLite cannot express or that TFLite Micro cannot run.
+    """
     model = _Model()
     return replace(model.write(graph), others=tuple(model.others))
 
 
 def can_write(node: Node) -> bool:
-    """Whether TFLite Micro has kernels for it. The graphs inside it are not looked at."""
+    """Returns whether TFLite Micro has kernels for the node. Its subgraphs are not checked."""
     try:
         _write_operators(Subgraph(lambda _: 0), node)
     except UnsupportedError:

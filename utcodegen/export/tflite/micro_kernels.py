@@ -1,6 +1,6 @@
 """The operators, types and ranks that TFLite Micro runs with the same results as utcodegen.
 
-The writer emits nothing else. The tests hold this table against the `tflite-micro` package.
+The exporter writes nothing else. The tests check this table against the `tflite-micro` package.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ TYPES = {
     for name in names.split()
 }
 _ANY_TYPE = "ASSIGN_VARIABLE", "CALL_ONCE", "IF", "READ_VARIABLE", "VAR_HANDLE", "WHILE"
-_DATA_POSITION = {"SELECT_V2": 1, "TRANSPOSE_CONV": 2}  # of the input whose type counts
+_DATA_POSITION = {"SELECT_V2": 1, "TRANSPOSE_CONV": 2}  # the input to check, if not the first
 _MOST_AXES = {
     "BATCH_MATMUL": 5,
     "L2_NORMALIZATION": 4,

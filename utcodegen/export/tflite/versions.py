@@ -1,10 +1,10 @@
-"""The version of an operator: a runtime that is too old for its types and options refuses it."""
+"""Chooses an operator's version, so that a runtime too old for its types or options refuses it."""
 
 from collections.abc import Iterator, Sequence
 
 from utcodegen.frontends.tflite.records import OperatorRecord, TensorRecord
 
-# The versions that brought int8 and int16.
+# For each operator, the versions that introduced int8 and int16.
 _BY_TYPE = {
     name: dict(zip(("INT8", "INT16"), versions, strict=True))
     for versions, names in {
@@ -52,7 +52,7 @@ def _needed(operator: OperatorRecord, tensors: Sequence[TensorRecord]) -> Iterat
         yield _BEYOND_RANK_4.get(name, 1)
     if name == "CONV_2D" and x.shape[3] != second.shape[3]:
         yield 6
-    if name == "TRANSPOSE_CONV":  # with a bias
+    if name == "TRANSPOSE_CONV":  # we always write a bias, which needs version 3
         yield 3
     if name in ("MUL", "QUANTIZE"):
         out = tensors[operator.outputs[0]]

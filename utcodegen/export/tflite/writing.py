@@ -1,4 +1,4 @@
-"""What the writer of an operator works with."""
+"""The interface through which a writer adds tensors and operators to a subgraph."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from utcodegen.quant import cast, pack
 
 
 class Subgraph:
-    """One under construction. `nest` writes a further one, and gives its number."""
+    """A subgraph under construction. `nest` writes another subgraph and returns its index."""
 
     def __init__(self, nest: Callable[[Graph], int]) -> None:
         self.nest = nest
@@ -30,7 +30,7 @@ class Subgraph:
         self._names: set[str] = set()
 
     def tensor(self, value: Value) -> int:
-        """Equal constants are stored once."""
+        """Returns the index of the value's tensor, adding it if new. Equal constants share one."""
         key = value if value.data is None else (value.type, value.data.tobytes())
         if key not in self._indices:
             self._indices[key] = len(self._tensors)
@@ -42,7 +42,7 @@ class Subgraph:
         return self._indices[key]
 
     def declare(self, value: Value, *, kind: str = "", is_variable: bool = False) -> None:
-        """For a tensor of which a Value does not tell everything."""
+        """Sets what a Value cannot express: a special tensor type, or that it is a variable."""
         index = self.tensor(value)
         plain = self._tensors[index]
         self._tensors[index] = replace(plain, type=kind or plain.type, is_variable=is_variable)
@@ -56,7 +56,7 @@ class Subgraph:
         /,
         **options: Option,
     ) -> None:
-        """`table` is the name of the options' table, less "Options"."""
+        """Adds an operator. `table` names its table of options, without the suffix "Options"."""
         require_micro_kernel(name, inputs, outputs)
         operator = OperatorRecord(
             name,
@@ -82,7 +82,7 @@ class Subgraph:
 
 
 def like(value: Value, shape: Shape | None = None) -> Value:
-    """A new value with the same type and scale."""
+    """Returns a new value with the same type and scale, and optionally another shape."""
     return Value(value.name, value.type if shape is None else replace(value.type, shape=shape))
 
 

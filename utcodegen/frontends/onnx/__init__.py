@@ -1,1 +1,1 @@
-"""ONNX models. Only this package needs `onnx`, so it is imported when such a file is read."""
+"""The ONNX front end. It alone needs `onnx`, so it is imported only when such a file is read."""

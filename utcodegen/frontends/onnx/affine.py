@@ -43,7 +43,7 @@ def fold_affine(graph: Graph, grids: Grids) -> Graph:
 
 
 def _by_channel(constant: Value, x: Value, channels: int) -> Array | None:
-    """What it is for each channel of `x`, if it is the same all over the channel."""
+    """Returns `constant` as one number for each channel of `x`, or None if it cannot be that."""
     if constant.data is None or constant.type.dtype != FLOAT32 or not x.type.size:
         return None
     if np.broadcast_shapes(constant.type.shape, x.type.shape) != x.type.shape:

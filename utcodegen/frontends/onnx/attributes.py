@@ -1,7 +1,8 @@
-"""The inputs and attributes of each operator that are accounted for, so that none is passed over.
+"""Lists the inputs and attributes that each reader accounts for, so none is silently ignored.
 
-Each attribute here is honoured by the operator's reader, is refused by it, or cannot change a
-result in the cases that it takes. A newer opset or runtime may add others, which are refused.
+An operator's reader either honours each attribute listed here or refuses it, unless the attribute
+cannot change the result in the cases that the reader accepts. A newer opset or runtime may add
+other attributes, and those are refused.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from utcodegen.support.text import printable
 
 
 class Accepted(NamedTuple):
-    inputs: int | None  # the most, or None for any number
+    inputs: int | None  # the most inputs allowed, or None for any number
     attributes: str = ""
 
 
@@ -89,7 +90,7 @@ _BY_OPERATORS = {
 }
 ACCEPTED = {name: accepted for names, accepted in _BY_OPERATORS.items() for name in names.split()}
 
-_PRIVATE = "__"  # ONNX leaves names that start so to a tool's own notes
+_PRIVATE = "__"  # ONNX reserves attribute names with this prefix for a tool's own notes
 
 
 def require_accepted(node: onnx.NodeProto) -> None:

@@ -1,14 +1,17 @@
-"""The bias of an integer layer, which the file may give as any real number.
+"""Converts a layer's bias, which the file may give as any real number, to integers.
 
-A kernel adds a whole number of accumulator steps. If a step is a noticeable part of an output step,
-as it is in a network of few bits, rounding the bias changes codes. Two things keep its fraction,
-and the kernels do no more work for either:
+A kernel can only add a whole number of accumulator steps, where one step is the input scale times
+the weight scale. In a network of few bits, such a step is a noticeable part of an output step, so
+rounding the bias would change output codes. Two techniques keep the bias's fraction at no cost to
+the kernels.
 
-- A gain. A channel's weights are multiplied by a whole number and its scale is divided by it, so
-  the step is finer. Weights of few bits have much room for this in a byte.
-- A surplus. The bias gains a few hundred output steps, which come off again with the zero point.
-  A tiny change of the multiplier then moves all results by the fraction that is missing, and hardly
-  changes the slope.
+A gain multiplies a channel's weights by a whole number and divides their scale by it, which makes
+the step finer. For example, a bias of 2.5 steps is exactly 5 steps after a gain of 2. Weights of
+few bits leave much room for this in a byte.
+
+A surplus adds a few hundred output steps to the bias, which are subtracted again together with the
+zero point. A tiny change of the multiplier then shifts all results by the missing fraction, and
+hardly changes the slope.
 """
 
 from contextlib import suppress
@@ -36,19 +39,23 @@ from utcodegen.ir import (
 from utcodegen.ops.weighted.base import Weighted, accumulator_range
 
 _LARGEST_BIAS = 2**40
-_LARGEST_GAINED_BIAS = 2**29  # which leaves room for the products in 32 bits
+_LARGEST_GAINED_BIAS = 2**29  # leaves room for the products in a 32-bit accumulator
 _LARGEST_GAIN = 256
-_FARTHEST_ZERO_POINT = 254  # that the tuned kernels can add, whatever its parity has to be
-# In output steps. With more error than this, the layer takes wider weights and slower kernels.
+_FARTHEST_ZERO_POINT = 254  # the most that the tuned kernels can add, even or odd
+# The error allowed in the bias, in output steps. A layer that exceeds it gets wider weights, and so
+# slower kernels.
 _MEAN_ERROR, _WORST_ERROR = 2**-6, 2**-2
 
-_Layer = tuple[Weighted, Value, Value]  # with its weights and its bias
+_Layer = tuple[Weighted, Value, Value]  # the operator, its weights and its bias
 
 
 def with_coded_bias(
     op: Weighted, x: TensorType, weights: Value, bias: Value, out: TensorType
 ) -> _Layer:
-    """The layer with its real `bias` in integers. If that is on the step, nothing else changes."""
+    """Returns the operator, the weights and an integer bias that stand for the real `bias`.
+
+    If the bias is already a whole number of accumulator steps, only the bias changes.
+    """
     assert weights.data is not None and bias.data is not None
     steps = bias.data / (float(x.scale) * weights.type.scales.astype(np.float64))
     if not _fraction(steps).any():
@@ -69,7 +76,7 @@ def coded_bias(
     steps: Array,
     out: TensorType,
 ) -> Value:
-    """Those whole `steps`, in a type as wide as the sums of those `filters` need."""
+    """Returns the whole numbers `steps` as a bias, in int64 if the accumulators outgrow int32."""
     require((np.abs(steps) < _LARGEST_BIAS).all(), "the bias is too large")
     sums = np.stack(accumulator_range(filters, steps.astype(INT64), x.zero_point, x.dtype))
     kind = TensorType(INT32 if np.abs(sums).max() <= INT32_MAX else INT64, steps.shape)
@@ -78,13 +85,17 @@ def coded_bias(
 
 
 def _fraction(steps: Array) -> Array:
-    """The distance to a whole number, or 0 if rounding to float32 explains it."""
+    """Returns the distance to the nearest whole number, or 0 if float32 rounding explains it."""
     distance = np.abs(steps - np.rint(steps))
     return np.where(distance <= OFF_GRID * np.abs(steps), 0, distance)
 
 
 def _surpluses(out: TensorType) -> tuple[int, ...]:
-    """The best first. It must be well beyond the codes, and even so that halves round as before."""
+    """Returns the surpluses to try, in output steps and with the best first.
+
+    A surplus must lie well outside the range of the output codes. It must also be even, so that
+    ties still round to the same even neighbour.
+    """
     if out.dtype != INT8:
         return (0,)
     farthest = _FARTHEST_ZERO_POINT + out.zero_point % 2
@@ -94,12 +105,16 @@ def _surpluses(out: TensorType) -> tuple[int, ...]:
 def _refined(
     op: Weighted, x: TensorType, weights: Value, steps: Array, out: TensorType, dtype: np.dtype[Any]
 ) -> _Layer:
-    """With weights of that `dtype`, or UnsupportedError if they leave too large an error."""
+    """Applies the best gains and the operator's surplus, with weights that fit in `dtype`.
+
+    Raises UnsupportedError if the error that remains in the bias is too large.
+    """
     assert weights.data is not None
     filters = op.filters(weights.data) - weights.type.zero_point
     ratios = op.ratio(x, weights.type, out)
     wanted = steps + op.bias_surplus / ratios
-    # The tuned kernels want no zero point, so one stays only if the weights need it to fit.
+    # The tuned kernels need weights with a zero point of 0, so another zero point is kept only if
+    # the weights do not fit without it.
     codes = np.iinfo(dtype)
     fits = codes.min <= filters.min() and filters.max() <= codes.max
     zero_point = 0 if fits else weights.type.zero_point
@@ -108,7 +123,7 @@ def _refined(
     scales = weights.type.scales.astype(np.float64) / gains
     errors = np.abs(whole / gains - wanted) * ratios
     if op.bias_surplus:
-        # A real result of 0 is now exact, and the error grows with the distance from there.
+        # A real result of 0 becomes exact, and the error grows with the distance from 0.
         require((errors < 1).all(), "the step is too coarse")
         scales *= op.bias_surplus / ((whole / gains - steps) * ratios)
         errors *= (abs(out.zero_point) + 128) / abs(op.bias_surplus)
@@ -120,7 +135,7 @@ def _refined(
 
 
 def _best_gains(filters: Integers, steps: Array, low: int, high: int) -> Integers:
-    """For each channel, the gain that brings `steps` nearest to a whole number."""
+    """Returns each channel's gain: the one that leaves the least rounding error in `steps`."""
     gains = np.arange(1, _LARGEST_GAIN + 1)[:, None]
     fits = (gains * filters.min(axis=1) >= low) & (gains * filters.max(axis=1) <= high)
     fits &= gains * np.abs(steps) <= _LARGEST_GAINED_BIAS
@@ -136,7 +151,10 @@ def _gained(
     dtype: np.dtype[Any],
     zero_point: int,
 ) -> Value:
-    """In `dtype` and with that zero point, unless no channel has a gain."""
+    """Returns the weights multiplied by their gains, with the new `scales`.
+
+    They take `dtype` and `zero_point`, unless every gain is 1 and the codes can stay as they are.
+    """
     assert weights.data is not None
     kind, data = weights.type, weights.data
     if gains.max() > 1:

@@ -1,4 +1,4 @@
-"""Real constants, back as the integers that the file stores."""
+"""Recovers the integer codes of constants that the importer has dequantized."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,13 +15,16 @@ from utcodegen.ir import (
     Value,
 )
 
-OFF_GRID = 2**-20  # relative, for a few roundings to float32
+OFF_GRID = 2**-20  # the relative error that a few roundings to float32 can explain
 
 
 def _unscaled(
     real: Value, grid: Array | None, axis: int | None, nearest: Callable[[Array], Array]
 ) -> tuple[Array, Array] | None:
-    """As numbers that `nearest` gives, times a scale for each index along `axis`."""
+    """Splits a constant into steps and one scale for each index along `axis`.
+
+    `nearest` rounds to the steps that can be stored. Returns None unless the split is exact.
+    """
     if real.data is None or grid is None or not real.type.size:
         return None
     others = tuple(other for other in range(grid.ndim) if other != axis)
@@ -34,7 +37,7 @@ def _unscaled(
 
 
 def narrowed(real: Value, grid: Array | None, axis: int) -> tuple[Value, Value] | None:
-    """For a float kernel: weights that it can store in one or two bytes, and their scales."""
+    """Splits float weights into values that fit one or two bytes each, and their scales."""
     unscaled = _unscaled(real, grid, axis, lambda steps: steps.astype(np.float16).astype(FLOAT32))
     if unscaled is None:
         return None
@@ -47,7 +50,11 @@ def narrowed(real: Value, grid: Array | None, axis: int) -> tuple[Value, Value] 
 def coded(
     real: Value, grid: Array | None, axis: int | None, widths: tuple[int, ...]
 ) -> Value | None:
-    """With a scale for each index along `axis`, in the least of `widths` bits that hold it."""
+    """Returns a constant as integer codes, or None if no codes hold it exactly.
+
+    The codes have the first of `widths` bits that is enough, and a scale for each index along
+    `axis`.
+    """
     unscaled = _unscaled(real, grid, axis, np.rint)
     if unscaled is None:
         return None

@@ -1,4 +1,4 @@
-"""Bytes to protocol buffers, and stored tensors to arrays."""
+"""Parses an ONNX file into protocol buffers, and its stored tensors into arrays."""
 
 import math
 import stat
@@ -18,7 +18,7 @@ from utcodegen.frontends.shapes import tensor_label
 from utcodegen.ir import FLOAT32, Array, UnsupportedError, require
 from utcodegen.support.text import printable
 
-# What the package's C++ raises for a model that it cannot work on.
+# The exceptions that the C++ inside `onnx` raises for a model that it cannot process.
 ONNX_ERRORS = (
     onnx.shape_inference.InferenceError,
     onnx.checker.ValidationError,
@@ -67,11 +67,12 @@ def element_type(code: int) -> np.dtype[Any]:
 
 
 def computed_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Returns the type that the graph computes in, which is float32 for the other wide floats."""
     return FLOAT32 if dtype.name in _WIDENED else dtype
 
 
 def array_of(tensor: onnx.TensorProto, folder: Path) -> Array:
-    """`folder` is the model's, which holds any external data."""
+    """Returns a stored tensor's data. External data is looked for in `folder`, the model's own."""
     label = tensor_label(tensor.name)
     reserve(tuple(tensor.dims), tensor.name)
     element_type(tensor.data_type)
@@ -111,5 +112,5 @@ def _external_bytes(tensor: onnx.TensorProto, folder: Path) -> bytes:
         raise ModelError(f"{place} is missing; {advice}") from None
     except OSError as error:
         raise ModelError(f"{place} cannot be read: {error.strerror}; {advice}") from None
-    except (ValueError, RuntimeError):  # the latter is a loop of links
+    except (ValueError, RuntimeError):  # RuntimeError means a loop of symbolic links
         raise ModelError(f"{place} has no valid path, offset and length; {advice}") from None

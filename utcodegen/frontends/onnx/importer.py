@@ -1,4 +1,4 @@
-"""An ONNX model to a graph."""
+"""Converts an ONNX model to a graph."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -74,7 +74,7 @@ class _Importer:
         if model.graph.sparse_initializer:
             raise ModelError("it has sparse weights; export it with dense ones")
         self._tensors: dict[str, Placed] = {}
-        self._unknown: set[str] = set()  # what an unsupported operator writes
+        self._unknown: set[str] = set()  # outputs of unsupported operators, of unknown type
         for tensor in model.graph.initializer:
             source = Operator(self._context, Origin(0, "", tensor.name))
             self._tensors[tensor.name] = source.constant(array_of(tensor, folder))
@@ -109,7 +109,7 @@ class _Importer:
             require_type(value.type, f"model's output {index}", kind.dtype)
         graph = remove_dead_nodes(Graph(tuple(nodes), self._inputs, outputs))
         grids = self._context.grids
-        with limits.counting(*limits.READING):  # it builds every node again
+        with limits.counting(*limits.READING):  # these rewrites build every node again
             graph = fold_activations(use_integers(fold_affine(graph, grids), grids))
         graph = _with_file_macs(graph, self._context.file_macs)
         verify_graph(graph)
@@ -149,7 +149,10 @@ class _Importer:
         return Operator(self._context, origin).arranged(x)
 
     def _assume(self, name: str) -> None:
-        """Takes ONNX's word for a type, so that the operators that follow can be checked."""
+        """Gives an output that could not be computed the type that ONNX's own inference finds.
+
+        The operators that follow can then still be checked, and their problems reported too.
+        """
         with suppress(UnsupportedError, KeyError):
             declared = self._inferred[name].tensor_type
             require(declared.HasField("shape"), "the rank is unknown")
@@ -179,7 +182,10 @@ class _Importer:
 
 
 def _with_file_macs(graph: Graph, stated: Mapping[Origin, int]) -> Graph:
-    """A layer counts once, though it runs twice if its result is wanted at two scales."""
+    """Records on each layer the number of MACs that the file asks for.
+
+    A layer runs twice if its result is needed at two scales, but is counted only once.
+    """
     nodes, left = list(graph.nodes), dict(stated)
     for place, node in enumerate(nodes):
         if node.macs():

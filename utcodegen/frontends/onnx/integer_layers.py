@@ -1,4 +1,4 @@
-"""The integer form of each real operator that has one."""
+"""Builds the integer form of each float operator that has one."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -47,27 +47,30 @@ def code_of(real: float, kind: TensorType) -> int:
 
 @dataclass(frozen=True)
 class Layer:
-    """A node, and the form in which its result is wanted."""
+    """A float node that is being rebuilt, together with the type that its result must have."""
 
     nodes: NodeList
     node: Node
-    codes: Mapping[Value, Value]  # for each real value that is only a conversion of some
+    codes: Mapping[Value, Value]  # the integer codes behind each dequantized value
     grids: Grids
-    like: Value  # has the result's name, type and scale
+    like: Value  # a template with the result's name, type and scale
 
     def add(self, op: Op, *operands: Value, like: Value | None = None) -> Value:
         (result,) = self.nodes.add(op, operands, [like or self.like], self.node.origin)
         return result
 
     def coded(self, x: Value, *widths: int, axis: int | None = None) -> Value:
-        """`widths` and `axis` are for a constant."""
+        """Returns the integer codes behind `x`. `widths` and `axis` apply if it is a constant."""
         codes = self.codes.get(x) or coded(x, self.grids.get(x), axis, widths)
         if codes is None:
             raise UnsupportedError("an operand is not quantized")
         return codes
 
     def in_reals(self, operands: Sequence[Value]) -> Value:
-        """With their scales applied afterwards, weights stay as narrow as they were."""
+        """Adds the node in float32.
+
+        Quantized weights keep their narrow storage, because their scales are applied to the result.
+        """
         op = self.node.op
         if isinstance(op, Weighted):
             x, weights, bias = operands
@@ -78,7 +81,7 @@ class Layer:
         return self.add(op, *operands)
 
     def in_integers(self) -> Value | None:
-        """None if the operator has no integer form, or if that refuses these scales."""
+        """Adds the node's integer form, or returns None if there is none for these scales."""
         for kind, form in _FORMS.items():
             if isinstance(self.node.op, kind):
                 with suppress(UnsupportedError):
@@ -118,7 +121,7 @@ def _average(op: AveragePool2D, layer: Layer) -> Value:
 
 
 def _mean(op: Mean, layer: Layer) -> Value:
-    """Over neighbouring axes, it is the average of one window."""
+    """Builds a mean over adjacent axes as an average pool with a single window."""
     x = layer.coded(layer.node.inputs[0])
     shape, first, last = x.type.shape, op.axes[0], op.axes[-1]
     require(math.prod(shape[first : last + 1]) == op.count(x.type), "the axes are apart")

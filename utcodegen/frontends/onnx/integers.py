@@ -1,8 +1,10 @@
-"""Turns real arithmetic between a dequantizing and a quantizing node into integer layers.
+"""Turns float arithmetic between a dequantize and a quantize node into integer layers.
 
-Dequantizing sinks through whatever only moves or picks elements, and quantizing rises through the
-same and through clamps. Where they meet around one operator, it gets an integer form. All else
-stays in float32, as the file has it.
+A dequantize node sinks, which means that it moves later in the graph, past any operator that only
+moves or selects elements. A quantize node rises, or moves earlier, past the same operators and past
+clamps. Where the two meet around one operator, that operator gets its integer form. For example,
+dequantize, Pad, Conv, Relu, quantize becomes an integer Pad, Conv and Relu. Everything else stays
+in float32, as in the file.
 """
 
 from dataclasses import replace
@@ -27,7 +29,7 @@ from utcodegen.passes.dead_code import remove_dead_nodes
 
 _MOVES = Concatenate, Extreme, Gather, MaxPool2D, Pad, Reshape, ResizeNearest, Strided
 _MAXIMUM, _MINIMUM = Combine("MAXIMUM"), Combine("MINIMUM")
-_DEEPEST_RISE = 64  # nodes, which keeps the recursion shallow
+_DEEPEST_RISE = 64  # the most nodes that a quantize rises past, to bound the recursion
 
 
 def use_integers(graph: Graph, grids: Grids) -> Graph:
@@ -39,14 +41,14 @@ def use_integers(graph: Graph, grids: Grids) -> Graph:
 
 
 class _Rewriter:
-    """Adds each node in every form that may be wanted. Those that are not end up dead."""
+    """Adds each node in every form that may be needed. The unused forms are removed afterwards."""
 
     def __init__(self, graph: Graph, grids: Grids) -> None:
         self.nodes, self._grids = NodeList(), grids
         self._producers = {node.outputs[0]: node for node in graph.nodes}
-        self._codes: dict[Value, Value] = {}  # the signed codes that a value is a conversion of
+        self._codes: dict[Value, Value] = {}  # the signed codes behind each converted value
         self._risen: dict[tuple[Value, Quantization | None, int], Value | None] = {}
-        # An integer input has no scale in the file, so it takes that of its reader.
+        # The file gives an integer input no scale, so it takes the scale of the node that reads it.
         self._current = {
             x: Value(x.name, replace(x.type, quantization=node.outputs[0].type.quantization))
             for node in graph.nodes
@@ -76,7 +78,10 @@ class _Rewriter:
         self._current[out] = result or layer.in_reals([*map(self.current, node.inputs)])
 
     def _sunk(self, layer: Layer) -> Value | None:
-        """The codes of the result of a move, if all that it moves is made of codes alike."""
+        """Moves the codes in place of the dequantized values, and returns the moved codes.
+
+        Returns None unless all the data that the node moves comes from codes of one type and scale.
+        """
         node, out = layer.node, layer.like
         parts = [self._codes[x] for x in _moved(node) if x in self._codes]
         codings = {(x.type.dtype, x.type.quantization) for x in parts}
@@ -96,7 +101,10 @@ class _Rewriter:
         return layer.add(op, *parts, *map(self.current, layer.node.inputs[len(parts) :]))
 
     def _rise(self, real: Value, like: Value, depth: int) -> Value | None:
-        """`real` as codes of that kind, if there is a better way than to compute it first."""
+        """Returns `real` as codes of the type of `like`, by moving the quantize node earlier.
+
+        Returns None if there is no better way than to compute `real` in float32 and quantize it.
+        """
         key = real, like.type.quantization, like.type.dtype.itemsize
         if key not in self._risen:
             self._risen[key] = self._rise_afresh(real, like, depth)
@@ -125,6 +133,7 @@ def _moved(node: Node) -> tuple[Value, ...]:
 
 
 def _clamp(node: Node) -> tuple[float, float] | None:
+    """Returns the lower and upper bound if the node is a clamp, and None otherwise."""
     if isinstance(node.op, Requantize):
         return node.op.activation.value
     bound = node.inputs[-1].data
@@ -134,7 +143,10 @@ def _clamp(node: Node) -> tuple[float, float] | None:
 
 
 def _clamped(layer: Layer, codes: Value, limits: tuple[float, float]) -> Value:
-    """As an activation if one clamps to the same codes, since the layer before can apply that."""
+    """Clamps `codes` to the real `limits`.
+
+    An activation with the same bounds is preferred, because the previous layer can fuse it.
+    """
     kind = codes.type
     bounds = tuple(code_of(limit, kind) for limit in limits)
     for activation in Activation:

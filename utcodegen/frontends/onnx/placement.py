@@ -1,7 +1,8 @@
-"""A tensor of the file, as a value of the graph whose elements may be in another order.
+"""Tracks where the elements of the file's tensors lie in the graph's values.
 
-A transpose or a reshape only renumbers `places`. Elements move when an operator needs them in an
-order that they are not in, so NCHW data stays NHWC from one convolution to the next.
+A transpose or a reshape only rearranges `places`, and moves no data. Elements are copied only when
+an operator needs them in another order, so a tensor that the file calls NCHW stays NHWC from one
+convolution to the next.
 """
 
 from dataclasses import dataclass
@@ -17,12 +18,14 @@ NHWC = 0, 2, 3, 1
 
 @dataclass(frozen=True, eq=False)
 class Placed:
+    """A tensor of the file, held in a graph value whose elements may be in another order."""
+
     value: Value
-    places: Array  # in the file's shape: where each element is in the flattened value
+    places: Array  # has the file's shape, and holds each element's index in the flat value
 
     @classmethod
     def of(cls, value: Value, order: Shape | None = None) -> Self:
-        """`order` has the file's axis for each axis of the value."""
+        """Wraps `value`, whose axis `i` is the file's axis `order[i]`."""
         places = positions(value.type.shape)
         return cls(value, places.transpose(np.argsort(order)) if order else places)
 
@@ -40,13 +43,13 @@ class Placed:
 
     @property
     def data(self) -> Array | None:
-        """Of a constant."""
+        """A constant's contents in the file's order, or None for a computed tensor."""
         stored = self.value.data
         return None if stored is None else np.asarray(stored.ravel()[self.places])
 
     @property
     def order(self) -> Shape:
-        """The order of axes that is the cheapest to arrange it in."""
+        """The order of the file's axes that is cheapest to store, ideally with no copy."""
         axes = tuple(range(self.rank))
         by_stride = sorted(axes, key=lambda axis: -self.places.strides[axis])
 

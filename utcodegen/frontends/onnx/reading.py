@@ -1,4 +1,4 @@
-"""What the reader of an operator works from, and what it gives back."""
+"""The interface through which a reader inspects one ONNX node and adds nodes to the graph."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,7 +31,7 @@ from utcodegen.ops.layout import Reshape
 from utcodegen.ops.strided import positions, regular_picking
 from utcodegen.support.text import printable, shape_text
 
-# For a real constant that the file stores as integers, the size of each element's step.
+# The quantization step of each element, for the float constants that the file stores as integers.
 Grids = dict[Value, Array]
 Reader = Callable[["Operator"], Placed | list[Placed]]
 
@@ -51,7 +51,8 @@ class Context:
     folder: Path
     nodes: NodeList = field(default_factory=NodeList)
     grids: Grids = field(default_factory=dict)
-    file_macs: dict[Origin, int] = field(default_factory=dict)  # of layers widened with zeros
+    # for layers that we widen with zeros
+    file_macs: dict[Origin, int] = field(default_factory=dict)
     results: dict[tuple[Op, tuple[Value, ...], TensorType], Value] = field(default_factory=dict)
 
 
@@ -93,13 +94,16 @@ class Operator:
         return kind(value.decode(errors="replace") if isinstance(value, bytes) else value)
 
     def choice(self, name: str, default: str, *others: str) -> str:
-        """An attribute that must be one of those words."""
+        """Returns a text attribute, which must be `default` or one of `others`."""
         word = self.option(name, default)
         require(word in (default, *others), f"the {name} {printable(word)} is not supported")
         return word
 
     def numbers(self, name: str, position: int | None = None) -> tuple[Any, ...]:
-        """An attribute, or the input that later opsets have for it. Without either it is empty."""
+        """Returns the numbers of an attribute, or of the input that replaces it in later opsets.
+
+        The result is empty if the node has neither.
+        """
         if position is not None and self.optional(position):
             data = self.data(position, name)
             limits.NUMBERS.spend(data.size)
@@ -124,7 +128,7 @@ class Operator:
         return axes
 
     def read(self, reader: Reader, inputs: Sequence[Placed | None]) -> Placed:
-        """The result of another operator, with these attributes and those inputs."""
+        """Runs another operator's reader on `inputs`, with this node's attributes."""
         result = reader(replace(self, inputs=inputs))
         assert isinstance(result, Placed)
         return result
@@ -139,7 +143,10 @@ class Operator:
         return Placed.of(value)
 
     def add(self, op: Op, *operands: Value, kind: TensorType | None = None) -> Value:
-        """The result, which is of the first operand's type unless `kind` is given."""
+        """Adds a node and returns its result, whose type is `kind` or else the first operand's.
+
+        If the same node was added before, its result is reused.
+        """
         kind = replace(kind or operands[0].type, shape=())
         key, results = (op, operands, kind), self.context.results
         if key not in results:
@@ -148,7 +155,7 @@ class Operator:
         return results[key]
 
     def picked(self, x: Value, places: Array) -> Value:
-        """The elements at those places of the flattened `x`."""
+        """Returns the elements of `x` at the flat indices `places`, by the simplest operator."""
         op = regular_picking(places, x.type)
         if op == Reshape(x.type.shape):
             return x
@@ -163,11 +170,11 @@ class Operator:
         return self.add(Reshape(places.shape), self.add(Gather(), flat, indices.value))
 
     def arranged(self, x: Placed, order: Shape | None = None) -> Value:
-        """With the file's axes in that order."""
+        """Returns `x` as a value that stores the file's axes in `order`, or in the file's order."""
         return self.picked(x.value, x.places.transpose(order) if order else x.places)
 
     def apply(self, op: Op, *operands: Placed | float, kind: TensorType | None = None) -> Placed:
-        """An elementwise operator, in the order that its largest operand is stored in."""
+        """Adds an elementwise operator, which keeps the storage order of its largest operand."""
         dtype = next((x.dtype for x in operands if isinstance(x, Placed)), FLOAT32)
         tensors = [
             x if isinstance(x, Placed) else self.constant(np.array(x, dtype)) for x in operands
@@ -193,7 +200,10 @@ class Operator:
 
 
 def _aligned(operand: Array, result: Array, stored: Shape) -> Array:
-    """An operand's places in the `stored` shape of the result, less what broadcasting repeats."""
+    """Rearranges an operand's places to match a result that is stored in the shape `stored`.
+
+    An axis along which the operand only repeats shrinks to length 1, and is left to broadcasting.
+    """
     if operand.size == 1 < result.size:
         return operand.reshape(())
     spread = np.empty(result.size, operand.dtype)

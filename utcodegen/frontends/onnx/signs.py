@@ -1,4 +1,4 @@
-"""Unsigned codes become signed ones, which the tuned kernels take."""
+"""Converts unsigned types to the signed ones that the tuned kernels take."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,7 +11,7 @@ UNSIGNED: dict[np.dtype[Any], np.dtype[Any]] = {UINT8: INT8, UINT16: INT16}
 
 
 def signed(kind: TensorType) -> TensorType:
-    """The signed type that has the same real numbers."""
+    """Returns the signed type that covers the same real numbers, by shifting the zero point."""
     if kind.dtype not in UNSIGNED:
         return kind
     dtype = UNSIGNED[kind.dtype]

@@ -1,4 +1,4 @@
-"""Keeps a file within the limits before anything expands it."""
+"""Checks an ONNX file against the limits before parsing or inlining can expand it in memory."""
 
 import math
 
@@ -10,14 +10,17 @@ from utcodegen import limits
 from utcodegen.frontends.shapes import require_usable_shape
 from utcodegen.ir import Shape, require
 
-_NUMBER, _RUN = 0, 2  # the wire types of a number of any length, and of bytes after their count
+_NUMBER, _RUN = 0, 2  # protobuf's wire types for a varint and for length-prefixed bytes
 _DEEPEST_CALL = 64
 _FIXED_BYTES = {1: 8, 5: 4}
 _VARYING = FieldDescriptor.TYPE_INT32, FieldDescriptor.TYPE_INT64, FieldDescriptor.TYPE_UINT64
 
 
 def check_encoding(content: bytes) -> None:
-    """Counts the fields, since two bytes can become hundreds. Raises for text that is not UTF-8."""
+    """Walks the raw protobuf, to count its fields and to check that its text is UTF-8.
+
+    This comes before parsing, which can turn a field of two bytes into hundreds of bytes of memory.
+    """
     pending, count = [(onnx.ModelProto.DESCRIPTOR.fields_by_number, 0, len(content))], 0
     while pending:
         fields, at, end = pending.pop()
@@ -43,7 +46,7 @@ def check_encoding(content: bytes) -> None:
 
 
 def _number(content: bytes, at: int) -> tuple[int, int]:
-    """And the place after it."""
+    """Returns the varint that starts at `at`, and the offset after it."""
     number = 0
     for place, byte in enumerate(content[at : at + 10]):
         number |= (byte & 0x7F) << 7 * place
@@ -53,7 +56,10 @@ def _number(content: bytes, at: int) -> tuple[int, int]:
 
 
 def check_inlining(model: onnx.ModelProto) -> None:
-    """A few functions that call one another twice stand for any number of operators."""
+    """Checks the size that the model will have once its functions are inlined.
+
+    A few functions that each call the next one twice expand to an enormous number of operators.
+    """
     functions = {(f.domain, f.name, f.overload): f for f in model.functions}
     pending, count = [(node, 0, 0) for node in model.graph.node], 0
     while pending:
@@ -61,7 +67,7 @@ def check_inlining(model: onnx.ModelProto) -> None:
         require(depth < _DEEPEST_CALL, "its functions cannot be inlined, as they nest without end")
         has_graphs = any(a.graphs or a.HasField("g") for a in node.attribute)
         require(not has_graphs, "it has control flow, which does not compile")
-        if depth:  # each name and attribute may be replaced by one of a caller's
+        if depth:  # inlining may replace each name and attribute with a caller's longer one
             limits.ONNX_BYTES.spend(node.ByteSize() + widest * len(_widths(node)))
         if function := functions.get((node.domain, node.op_type, node.overload)):
             limits.OPERATORS.check(count := count + len(function.node))
@@ -83,6 +89,9 @@ def check_graph(graph: onnx.GraphProto) -> None:
 
 
 def reserve(shape: Shape, name: str) -> None:
-    """Comes before any work on a tensor, since reading one takes arrays of its size."""
+    """Counts a tensor against the limits.
+
+    Call this before any work on the tensor, because importing it allocates arrays of its size.
+    """
     require_usable_shape(shape, name)
     limits.ONNX_ELEMENTS.spend(math.prod(shape))

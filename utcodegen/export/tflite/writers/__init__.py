@@ -1,4 +1,4 @@
-"""For each Op, a function of the subgraph, the Op, its inputs and then each output."""
+"""Maps each Op to its writer, which takes the subgraph, the Op, its inputs and each output."""
 
 from collections.abc import Callable
 

@@ -23,7 +23,10 @@ _FUSABLE = Activation.NONE, Activation.RELU, Activation.RELU_N1_TO_1, Activation
 
 @contextmanager
 def fused(target: Subgraph, activation: Activation, out: Value) -> Iterator[tuple[Value, int]]:
-    """The output and the activation's code for an operator. What cannot be fused follows it."""
+    """Yields the tensor that an operator should write, and the code of its fused activation.
+
+    An activation that TFLite cannot fuse is added after the operator, as a clamp.
+    """
     if activation in _FUSABLE:
         yield out, _FUSABLE.index(activation)
     else:
@@ -32,7 +35,7 @@ def fused(target: Subgraph, activation: Activation, out: Value) -> Iterator[tupl
 
 
 def _clamp(target: Subgraph, activation: Activation, x: Value, out: Value) -> None:
-    """TFLite Micro has no RELU_0_TO_1 or RELU_N1_TO_1."""
+    """Clamps with MAXIMUM and MINIMUM, since TFLite Micro has no RELU_0_TO_1 or RELU_N1_TO_1."""
     kind, raised = out.type, like(out)
     real = kind.dtype == FLOAT32
     limits = (

@@ -12,7 +12,7 @@ from utcodegen.ops.layout import Concatenate, Pad, Reshape
 from utcodegen.ops.resize import Resize, ResizeBilinear, ResizeNearest
 from utcodegen.ops.strided import Strided
 
-_MOST_PARTS = 10  # in TFLite Micro
+_MOST_PARTS = 10  # the most inputs that TFLite Micro's CONCATENATION takes
 
 
 def write_pad(target: Subgraph, op: Pad, inputs: Inputs, out: Value) -> None:
@@ -34,7 +34,7 @@ def _concatenate(target: Subgraph, op: Concatenate, inputs: Inputs, out: Value) 
 
 
 def _int32(target: Subgraph, indices: Value) -> Value:
-    """The only indices that TFLite Micro takes."""
+    """Converts indices to int32, the only index type that TFLite Micro takes."""
     kind = TensorType(INT32, indices.type.shape)
     if indices.data is not None:
         return constant(indices.data, kind)

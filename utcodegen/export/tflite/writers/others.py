@@ -65,14 +65,14 @@ def _lstm(target: Subgraph, op: Lstm, inputs: Inputs, out: Value) -> None:
         CellClip=op.cell_clip if math.isfinite(op.cell_clip) else 0,
         TimeMajor=op.time_major,
     )
-    if out.type.quantization:  # LiteRT takes the hidden state's scale from the last of five
+    if out.type.quantization:  # LiteRT reads the hidden scale from the fifth intermediate
         kinds = *[TensorType(FLOAT32, (0,))] * 4, replace(out.type, shape=(0,))
         extras = tuple(target.tensor(Value("", kind)) for kind in kinds)
         target.operators[-1] = replace(target.operators[-1], intermediates=extras)
 
 
 def _svdf(target: Subgraph, op: Svdf, inputs: Inputs, out: Value) -> None:
-    # LiteRT's integer kernel insists on a RELU, so one is named wherever it changes nothing.
+    # LiteRT's integer kernel requires a RELU, so name one wherever it changes no result.
     activation = Activation.RELU if out.type.zero_point == -128 else op.activation
     with fused(target, activation, out) as (result, code):
         target.add("SVDF", inputs, (result,), "SVDF", Rank=op.rank, FusedActivationFunction=code)
@@ -99,7 +99,7 @@ def _if(target: Subgraph, op: If, inputs: Inputs, *outputs: Value) -> None:
 
 
 def _while(target: Subgraph, op: While, inputs: Inputs, *outputs: Value) -> None:
-    """In TFLite a loop also gives back what it only reads."""
+    """Writes a WHILE. In TFLite, a loop must also output the values that it only reads."""
     (test, body), count = op.graphs, len(outputs)
     body = replace(body, outputs=(*body.outputs, *body.inputs[count:]))
     options = {"CondSubgraphIndex": target.nest(test), "BodySubgraphIndex": target.nest(body)}

@@ -1,4 +1,4 @@
-"""A strided copy as TFLite spells it: a slice, then a transpose, then a broadcast."""
+"""Writes a strided copy with TFLite's operators: a slice, then a transpose, then a broadcast."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from utcodegen.ir import Array, Shape, Value
 from utcodegen.ops.layout import Reshape
 from utcodegen.ops.strided import Strided, Walk, positions
 
-# TFLite Micro's limits.
+# The highest ranks that TFLite Micro takes in a strided slice, and in the other steps.
 _SLICE_RANK = 4
 _RANK = 5
 
@@ -65,7 +65,7 @@ def _steps(op: Strided, shape: Shape) -> list[_Step] | None:
 
 
 def _slice(selection: Walk, shape: Shape) -> _Step | None:
-    """The slice that picks those positions, if one does."""
+    """Returns the STRIDED_SLICE that picks the selected elements, or None if there is none."""
     numbers = selection.numbers()
     axes: list[tuple[int, range]] = []
     for length, indices in zip(shape, np.unravel_index(numbers, shape), strict=True):
@@ -81,14 +81,18 @@ def _slice(selection: Walk, shape: Shape) -> _Step | None:
         positions(takes)[np.ix_(*ranges)].ravel(), numbers
     ):
         return None
-    # A negative end counts from the back, so a reversal to the very front ends at -1 - length.
+    # A negative end counts from the back, so a reversed slice that includes element 0 must end at
+    # -1 - length.
     bounds = [(r.start, r.stop - (r.stop < 0) * length, r.step) for length, r in axes]
     arguments = tuple(map(integers, np.transpose(bounds)))
     return _Step("STRIDED_SLICE", takes, arguments, tuple(map(len, ranges)))
 
 
 def _gather(target: Subgraph, numbers: Array, x: Value, out: Value) -> None:
-    """For what is left, such as overlapping frames. It lists the longest rows that will do."""
+    """Writes a GATHER for a copy that the other steps cannot express, such as overlapping frames.
+
+    It gathers the longest contiguous rows that it can, to keep the list of indices short.
+    """
     starts = np.flatnonzero(np.diff(numbers, prepend=numbers[0]) != 1)
     row = math.gcd(x.type.size, len(numbers), *starts.tolist(), *numbers[starts].tolist())
     table, rows = (

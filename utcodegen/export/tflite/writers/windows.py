@@ -24,7 +24,7 @@ _POOLS = {AveragePool2D: "AVERAGE_POOL_2D", L2Pool2D: "L2_POOL_2D", MaxPool2D: "
 
 
 def _padding(window: Window, height: int, width: int) -> int | None:
-    """SAME or VALID, if either puts the window in the same places."""
+    """Returns SAME or VALID if either gives the window the same positions, and else None."""
     if window.is_same(height, width):
         return _SAME
     return None if window.leaves(height, width) else _VALID
@@ -37,7 +37,7 @@ def _strides(window: Window) -> dict[str, Option]:
 def _padded(
     target: Subgraph, window: Window, x: Value, fill: float | None = None
 ) -> tuple[Value, dict[str, Option]]:
-    """The input, with its padding if no option gives that, and the options."""
+    """Returns the input and the window's options, adding a PAD if SAME and VALID do not fit."""
     padding = _padding(window, *x.type.shape[1:3])
     if padding is None:
         down, across = window.vertical, window.horizontal

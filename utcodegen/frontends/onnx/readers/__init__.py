@@ -1,4 +1,4 @@
-"""A reader for each operator. All but those of the standard domain have theirs as a prefix."""
+"""Maps each ONNX operator to its reader. A name outside the standard domain has that prefix."""
 
 from utcodegen.frontends.onnx.readers import (
     constants,

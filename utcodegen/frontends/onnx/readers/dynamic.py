@@ -1,4 +1,4 @@
-"""What dynamic and weight-only quantization leave. All of it computes in float32."""
+"""The operators of dynamic and weight-only quantization, which are all computed in float32."""
 
 from functools import partial
 
@@ -19,7 +19,10 @@ from utcodegen.ops.unary import Unary
 
 
 def _low_bit_product(source: Operator) -> Placed:
-    """The weights are [units, blocks, bytes of a block], and the zero points are packed too."""
+    """Reads MatMulNBits.
+
+    Its weights have the shape [units, blocks, bytes per block], and its zero points are packed too.
+    """
     depth, units, size = (source.option(name, 0) for name in ("K", "N", "block_size"))
     bits = source.option("bits", 4)
     require(bits in (2, 4, 8) and not source.optional(4), "it needs 2, 4 or 8 bits, and no g_idx")
@@ -63,7 +66,7 @@ def _dynamic_quantize(source: Operator) -> list[Placed]:
 
 
 def _integer_product(reader: Reader, channel_axis: int, source: Operator) -> Placed:
-    """In float32, which holds each sum exactly up to 2^24."""
+    """Reads ConvInteger or MatMulInteger as float32, which holds each sum exactly up to 2^24."""
     operands = []
     for position, axis in (0, -2), (1, channel_axis):
         x, zero = source.input(position), source.optional(position + 2) or source.constant(0)

@@ -61,7 +61,10 @@ def clamped(source: Operator, x: Placed, low: float, high: float) -> Placed:
 
 
 def _plain(source: Operator, x: Placed) -> Placed:
-    """To the graph, short integers are codes. ONNX's own arithmetic on them ignores any scale."""
+    """Widens 8-bit and 16-bit integers to int32.
+
+    The graph treats such integers as quantized codes, but ONNX's arithmetic ignores any scale.
+    """
     return converted(source, x, INT32) if x.dtype.kind in "iu" and x.dtype.itemsize < 4 else x
 
 
@@ -139,7 +142,7 @@ def _swish(source: Operator) -> Placed:
 
 
 def _softplus(source: Operator) -> Placed:
-    """max(x, 0) + log(1 + exp(-|x|)), which cannot overflow."""
+    """Computes max(x, 0) + log(1 + exp(-|x|)), a form that cannot overflow."""
     x = tail = source.input(0)
     for name in "ABS", "NEG", "EXP":
         tail = source.apply(Unary(name), tail)

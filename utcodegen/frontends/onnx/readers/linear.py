@@ -27,20 +27,20 @@ from utcodegen.ops.layout import Reshape
 from utcodegen.ops.unary import Unary
 
 _REAL = TensorType(FLOAT32, ())
-_FLOAT4_STEP = 0.5  # of which each float4 number is a multiple
+_FLOAT4_STEP = 0.5  # every float4 number is a multiple of this
 
 
 def params_at(
     source: Operator, scale_at: int, dtype: np.dtype[Any], axis: int = 0, block_size: int = 0
 ) -> quant.Params:
-    """From the scale at that position, and the zero point after it."""
+    """Reads quantization parameters: the scale from input `scale_at`, the zero point next."""
     zero = source.data(scale_at + 1, "zero point") if source.optional(scale_at + 1) else 0
     scale = source.data(scale_at, "scale")
     return quant.Params(scale, zero, dtype, axis=axis, block_size=block_size, convention="onnx")
 
 
 def _coding(params: quant.Params, dtype: np.dtype[Any]) -> TensorType | None:
-    """The type in the graph, if it has one."""
+    """Returns the graph's quantized type for `params`, or None if the graph has no such type."""
     if params.scale.size > 1 or params.scale <= 0 or dtype not in (INT8, INT16, *UNSIGNED):
         return None
     pair = (np.float32(params.scale.item()),), (int(params.zero_point.item()),)
@@ -55,7 +55,7 @@ def _changed(params: quant.Params, scale: Array, zero_point: Array) -> quant.Par
 
 
 def _by_element(params: quant.Params, shape: Shape) -> tuple[Array, Array]:
-    """The scale and the zero point of each element."""
+    """Returns the scale and the zero point of each element of a tensor of that shape."""
 
     def real(code: int, scale: Array, zero_point: Array) -> Array:
         return quant.dequantize(np.full(shape, code), _changed(params, scale, zero_point))
@@ -85,7 +85,8 @@ def dequantized(source: Operator, x: Placed, params: quant.Params) -> Placed:
 def quantized(source: Operator, x: Placed, params: quant.Params) -> Placed:
     if x.data is not None:
         if not params.scale.all() and not x.data[_by_element(params, x.shape)[0] == 0].any():
-            # Only zeros have a scale of 0, and any other scale gives them the zero point.
+            # A scale of 0 applies only to zeros here, and any other scale maps those to the zero
+            # point.
             usable = np.where(params.scale == 0, 1, params.scale)
             params = _changed(params, usable, params.zero_point)
         saturate = bool(source.option("saturate", 1))

@@ -16,7 +16,10 @@ from utcodegen.support.text import printable, shape_text
 
 
 def taken(source: Operator, x: Placed, places: Array) -> Placed:
-    """Some of the places of `x`, in as many axes, which are stored in the order that it has."""
+    """Returns the elements at `places`, stored in the same axis order as `x`.
+
+    `places` is a selection from `x.places` with the same rank.
+    """
     order = x.order
     return Placed.of(source.picked(x.value, places.transpose(order)), order)
 
@@ -29,7 +32,7 @@ def joined(source: Operator, parts: Sequence[Placed], axis: int) -> Placed:
 
 
 def gathered(source: Operator, x: Placed, indices: Array, axis: int) -> Placed:
-    """`indices` is a constant vector."""
+    """Returns the slices of `x` that the constant vector `indices` selects along `axis`."""
     reserve((*x.shape[:axis], len(indices), *x.shape[axis + 1 :]), source.origin.name)
     places, order = x.places.take(indices, axis), x.order
     if x.value.data is not None or regular_picking(places.transpose(order), x.value.type):
@@ -83,7 +86,7 @@ def _slice(source: Operator) -> Placed:
     steps = source.integers("steps", 4) or (1,) * len(starts)
     index = [slice(None)] * x.rank
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
-        # Unlike Python, ONNX never starts before the first element.
+        # Unlike Python, ONNX clamps the start to the first element even for a negative step.
         index[axis] = slice(max(start, -x.shape[axis]), end, step)
     return taken(source, x, x.places[tuple(index)])
 
@@ -160,7 +163,10 @@ def _pad(source: Operator) -> Placed:
 
 
 def _blocks(source: Operator) -> tuple[Placed, int, bool]:
-    """The image, the size of a block, and whether a block's pixels are the slower-varying part."""
+    """Returns the input, the block size, and whether the mode is DCR.
+
+    In that mode, the position within a block varies more slowly along the depth than the channel.
+    """
     x, size = source.input(0), source.option("blocksize", 0)
     require(x.rank == 4 and size > 0, "it needs an input of rank 4, and a block size")
     return x, size, source.choice("mode", "DCR", "CRD") == "DCR"

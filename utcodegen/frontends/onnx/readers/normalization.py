@@ -16,7 +16,7 @@ from utcodegen.ops.softmax import LogSoftmax, Softmax
 from utcodegen.ops.unary import Unary
 
 _EPSILON = 1e-5
-_ONE_AXIS_OPSET = 13  # before it, softmax spans every axis from the given one onwards
+_ONE_AXIS_OPSET = 13  # in earlier opsets, softmax spans all axes from the given one on
 
 
 def _softmax(op: Softmax, source: Operator) -> Placed:
@@ -61,20 +61,20 @@ def _layer(centre: bool, source: Operator) -> Placed:
 
 
 def _groups(source: Operator) -> Placed:
-    """An instance has a group for each channel."""
+    """Reads group normalization, or instance normalization, which has one group per channel."""
     x = source.input(0)
     batch, channels, *rest = x.shape
     groups = source.option("num_groups", channels)
     result = _standardized(source, x.reshape(batch, groups, -1, *rest), 2)
     for op, position in (Mul(), 1), (Add(), 2):
-        # Opset 18 has a scale for each group, and later ones for each channel.
+        # Opset 18 has one scale for each group, and later opsets have one for each channel.
         terms = source.input(position).reshape(groups, -1, *(1,) * len(rest))
         result = source.apply(op, result, terms)
     return result.reshape(*x.shape)
 
 
 def _unit_length(source: Operator) -> Placed:
-    """A vector of zeros stays as it is."""
+    """Reads LpNormalization. A vector of zeros stays zero."""
     x, power = source.input(0), source.option("p", 2)
     require(power in (1, 2), f"p is {power}; it must be 1 or 2")
     terms = source.apply(Unary("ABS" if power == 1 else "SQUARE"), x)

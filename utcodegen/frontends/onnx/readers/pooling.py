@@ -15,7 +15,11 @@ from utcodegen.ops.pool import AveragePool2D, L2Pool2D, MaxPool2D, Pool2D
 
 
 def _pool(kind: type[Pool2D], source: Operator, counts_overhang: bool = False) -> Placed:
-    """The overhang is what `ceil_mode` adds to the pads."""
+    """Reads a pooling node.
+
+    The overhang is the padding that `ceil_mode` adds at the end. With `counts_overhang`, an average
+    that counts the padding in its divisor counts the overhang too.
+    """
     x = source.input(0)
     slides = windows.slides_over(source, x, source.integers("kernel_shape"))
     require(all(slide.extent == slide.size for slide in slides), "pooling cannot be dilated")
@@ -42,7 +46,7 @@ def _pool(kind: type[Pool2D], source: Operator, counts_overhang: bool = False) -
 
 
 def _rounded_up(slide: Slide, length: int) -> Slide:
-    """With room for a last, partial window, unless that would hold nothing but padding."""
+    """Pads the end for a last, partial window, unless that window would hold only padding."""
     room = slide.before + length + slide.after - slide.extent
     missing = -room % slide.stride
     starts_inside = room + missing < slide.before + length
@@ -67,7 +71,7 @@ def _pooled(kind: type[Pool2D], source: Operator, x: Placed, slides: list[Slide]
 
 
 def average_of_codes(source: Operator) -> Placed:
-    """ONNX Runtime's QLinearAveragePool differs in this from AveragePool."""
+    """Reads ONNX Runtime's QLinearAveragePool, which unlike AveragePool counts the overhang."""
     return _pool(AveragePool2D, source, counts_overhang=True)
 
 

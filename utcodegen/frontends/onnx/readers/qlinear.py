@@ -1,4 +1,4 @@
-"""The QOperator form, in which each operator stands for a real one between its scales."""
+"""ONNX's QOperator form. Each operator is read as dequantize, a float operator, quantize."""
 
 from functools import partial
 
@@ -12,7 +12,10 @@ from utcodegen.ir import require
 
 
 def _operand(source: Operator, position: int, axis: int = 0) -> Placed:
-    """The input there, with its scale and zero point after it. Several scales are along `axis`."""
+    """Dequantizes the input at `position`, whose scale and zero point are the next two inputs.
+
+    If there are several scales, they run along `axis`.
+    """
     x = source.input(position)
     return dequantized(source, x, params_at(source, position + 1, x.dtype, axis))
 
@@ -23,7 +26,7 @@ def _result(source: Operator, real: Placed, scale_at: int, like: int = 0) -> Pla
 
 
 def _real_bias(source: Operator, position: int, alpha: float = 1) -> Placed | None:
-    """It counts steps of the input's scale times the weights'."""
+    """Dequantizes the bias, if there is one. Its scale is the input's times the weights'."""
     if not source.optional(position):
         return None
     first, second = (source.data(at, "scale").astype(np.float64) for at in (1, 4))

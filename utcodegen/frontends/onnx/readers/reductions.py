@@ -10,13 +10,13 @@ from utcodegen.ops.constraints import CODES
 from utcodegen.ops.reduce import Extreme, ExtremePosition, Mean, Product, Sum
 from utcodegen.ops.unary import Unary
 
-Reduction = Callable[[Shape, bool], Op]  # from the axes, and whether they are kept
+Reduction = Callable[[Shape, bool], Op]  # takes the axes, and whether to keep them
 
 
 def reduced(
     source: Operator, reduction: Reduction, x: Placed, axes: Shape, kind: TensorType | None = None
 ) -> Placed:
-    """The axes stay, with length 1."""
+    """Reduces `x` over `axes`, which stay in the shape with length 1."""
     order = x.order
     op = reduction(tuple(sorted(map(order.index, axes))), True)
     require(isinstance(op, Extreme) or x.dtype not in CODES, f"{x.dtype} is not supported")
@@ -28,7 +28,10 @@ def _finished(source: Operator, x: Placed, axes: Shape) -> Placed:
 
 
 def _reduce(reduction: Reduction, source: Operator, before: str = "", after: str = "") -> Placed:
-    """`before` names a function of the terms, and `after` one of the result."""
+    """Reads a reduction.
+
+    `before` names a unary function to apply to each term, and `after` one to apply to the result.
+    """
     x = source.input(0)
     require(x.places.size, "the input is empty")
     axes = source.axes(x.rank, 1)

@@ -17,7 +17,7 @@ from utcodegen.ops.resize import ResizeBilinear, ResizeNearest
 from utcodegen.quant import Params
 from utcodegen.support.text import printable
 
-_TRANSFORM_OPSET = 11  # before it, positions are asymmetric and the scales are the second input
+_TRANSFORM_OPSET = 11  # earlier opsets use asymmetric positions, with the scales as input 1
 _SAME_POSITION = 1e-4
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda at: np.ceil(at - 0.5),
@@ -40,7 +40,7 @@ def _sizes_and_scales(source: Operator, x: Placed) -> tuple[Shape, Array]:
 
 
 def _positions(transform: str, old: int, new: int, scale: np.float32) -> Array:
-    """Where each output lies in the input."""
+    """Returns the input coordinate that each output element samples, along one axis."""
     limits.NUMBERS.spend(new)
     at = np.arange(new, dtype=FLOAT32)
     centres = (at + 0.5) / scale
@@ -64,7 +64,8 @@ def _resize(source: Operator) -> Placed:
     )
     require(mode in ("nearest", "linear"), "only the modes nearest and linear work")
     if mode == "linear" and x.dtype != FLOAT32:
-        # Codes blend alike whatever their scale. With their own, no other is introduced.
+        # Interpolating codes gives the same result at any scale. Using the one that they already
+        # have avoids bringing in a second scale.
         kind = x.value.type
         params = Params(kind.scale or 1, kind.zero_point, x.dtype, convention="onnx")
         real = source.read(_resize, [dequantized(source, x, params), *source.inputs[1:]])
@@ -91,7 +92,7 @@ def _resize(source: Operator) -> Placed:
 
 
 def _as_image(source: Operator, x: Placed, positions: dict[int, Array]) -> Placed | None:
-    """By one of TFLite's ways to resize an image, if any samples those positions."""
+    """Resizes with one of TFLite's image operators, or returns None if none samples `positions`."""
     if x.rank != 4 or not positions or max(positions) - min(positions) > 1 or 0 in positions:
         return None
     order = (0, 2, 3, 1) if min(positions) > 1 else (0, 1, 2, 3)

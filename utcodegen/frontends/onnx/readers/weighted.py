@@ -1,4 +1,4 @@
-"""Convolutions and products of matrices, on real numbers."""
+"""Convolutions and matrix products in float32."""
 
 from dataclasses import replace
 
@@ -84,7 +84,10 @@ def _conv_transpose(source: Operator) -> Placed:
 
 
 def _spread(source: Operator, weights: Placed, groups: int, down: int, across: int) -> Value:
-    """As OHWI, with zeros between the groups and between dilated taps."""
+    """Returns a transposed convolution's weights as OHWI, with no groups and no dilation.
+
+    Zeros fill the gaps between the groups and between the dilated taps.
+    """
     depth, width, rows, columns = weights.shape
     require(groups > 0 and depth % groups == 0, f"{groups} groups do not divide {depth} channels")
     shape = groups * width, (rows - 1) * down + 1, (columns - 1) * across + 1, depth
@@ -116,7 +119,7 @@ def _product(source: Operator, a: Placed, b: Placed) -> Placed:
     if b.value.data is None or b.places.size > depth * units:
         result = source.add(MatMul(_DENSE), *map(source.arranged, (a, weights, bias)))
         return Placed.of(result).reshape(*shape)
-    # A flattened image is still NHWC, so the weights take that order.
+    # A flattened image is still stored as NHWC, so reorder the weights to match and save a copy.
     order = np.argsort(a.places.reshape(-1, depth)[0])
     weights = weights.reshape(units, depth)
     if is_in_order(a.places[..., order]):

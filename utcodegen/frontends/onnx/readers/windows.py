@@ -1,4 +1,4 @@
-"""What convolution and pooling share. A 1-D signal is an image of one row."""
+"""Window helpers for convolution and pooling. A 1-D signal is treated as an image of one row."""
 
 from dataclasses import replace
 
@@ -32,7 +32,7 @@ def padding_mode(source: Operator) -> str:
 
 
 def stated_slides(source: Operator, sizes: Shape) -> list[Slide]:
-    """With the pads that the attributes list."""
+    """Returns the window along each axis, with only the explicit `pads` as its padding."""
     count = len(sizes)
     strides, dilations = (source.integers(n) or (1,) * count for n in ("strides", "dilations"))
     pads = (padding_mode(source) == "NOTSET" and source.integers("pads")) or (0,) * 2 * count
@@ -49,6 +49,7 @@ def stated_slides(source: Operator, sizes: Shape) -> list[Slide]:
 
 
 def slides_over(source: Operator, x: Placed, sizes: Shape) -> list[Slide]:
+    """Returns the window along each axis of `x`, with `auto_pad` resolved into padding."""
     require(len(sizes) == x.rank - 2, f"the window has {len(sizes)} axes, not {x.rank - 2}")
     slides, mode = stated_slides(source, sizes), padding_mode(source)
     if mode.startswith("SAME"):
