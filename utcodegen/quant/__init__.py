@@ -1,6 +1,7 @@
-"""The quantization toolbox, on NumPy arrays. docs/quantization.md describes it.
+"""Quantization functions that work on NumPy arrays. docs/quantization.md describes them.
 
-The names in `__all__` are the public interface.
+A code is a quantized number. It stands for the real value `(code - zero_point) * scale`. The names
+in `__all__` are the public interface.
 """
 
 from utcodegen.quant._arguments import ArgumentError

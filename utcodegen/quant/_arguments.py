@@ -1,4 +1,4 @@
-"""Checks on what a caller passes, and the facts about each number type."""
+"""Checks the arguments of the public functions, and looks up the width and limits of a dtype."""
 
 import importlib
 from contextlib import suppress
@@ -14,7 +14,7 @@ DType = np.dtype[Any]
 
 
 class ArgumentError(InputError, ValueError):
-    """A function of the toolbox was given something that it cannot use."""
+    """A function of `utcodegen.quant` was given an argument that it cannot use."""
 
 
 def require(condition: object, message: str) -> None:
@@ -23,7 +23,7 @@ def require(condition: object, message: str) -> None:
 
 
 def _ml_dtypes() -> Any:
-    """Imported only for its own types, because that can take most of a second."""
+    """Imports ml_dtypes only when one of its types is needed, as that can take most of a second."""
     return importlib.import_module("ml_dtypes")
 
 
@@ -62,7 +62,7 @@ def as_dtype(dtype: DTypeLike) -> DType:
     with suppress(TypeError, ValueError):
         return np.dtype(dtype)
     with suppress(TypeError, ValueError):
-        _ml_dtypes()  # teaches NumPy its names
+        _ml_dtypes()  # Importing it registers names such as "int4" with NumPy.
         return np.dtype(dtype)
     raise ArgumentError(f"{dtype!r} is not a type; use one such as 'int8' or 'float8_e4m3fn'")
 
@@ -83,7 +83,7 @@ def numbers(values: ArrayLike, what: str) -> Array:
 
 
 def finite(values: ArrayLike, what: str) -> NDArray[np.float64]:
-    """As float64, within the range of float32."""
+    """Returns the values as float64, after checking that they are finite and fit a float32."""
     array = numbers(values, what).astype(np.float64)
     require(np.isfinite(array).all(), f"{what} must be finite; remove NaN and infinity")
     fits = np.abs(array) <= np.finfo(np.float32).max

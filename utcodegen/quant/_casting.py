@@ -1,4 +1,4 @@
-"""ONNX's Cast."""
+"""Converts arrays between types, as ONNX's Cast operator does."""
 
 from typing import Literal, get_args
 
@@ -29,12 +29,14 @@ _SPECIAL_WORDS = {"nan": "NaN", "inf": "INF", "-inf": "-INF"}
 def cast(
     values: ArrayLike, dtype: DTypeLike, *, saturate: bool = True, round_mode: RoundMode = "up"
 ) -> Array:
-    """ONNX's Cast, among integers, floats of any width, booleans and strings (`str` or `object`).
+    """Converts `values` to `dtype`, as ONNX's Cast operator does.
 
+    Either type can be an integer, a float of any width, a boolean or a string (`str` or `object`).
     Floats round to the nearest, with halves to even. An integer type keeps the low bits of an
     integer and the whole part of a float; ONNX leaves a float that does not fit undefined.
-    `saturate` clamps to the largest float8, where the result would be infinity or NaN.
-    `round_mode` is for float8_e8m0fnu, which holds only powers of two.
+
+    With `saturate`, a value too large for a float8 becomes the largest float8, and not infinity or
+    NaN. `round_mode` applies only to float8_e8m0fnu, which holds only powers of two.
     """
     source, target = as_array(values, "the values"), as_dtype(dtype)
     modes = get_args(RoundMode)
@@ -61,14 +63,18 @@ def cast(
 
 
 def _widened(source: Array) -> Array:
-    """In one of NumPy's own types, since those of ml_dtypes do not all convert to each other."""
+    """Converts to a type of NumPy's own, as those of ml_dtypes do not all convert to each other."""
     if not is_extension(source.dtype):
         return source
     return source.astype(np.int8 if is_integer(source.dtype) else np.float32)
 
 
 def _rounded_to_odd(real: Array) -> Array:
-    """As float32, but never on a half of a narrower type that the float64 was only near."""
+    """Rounds to float32, choosing the odd neighbour whenever the value is not exact.
+
+    This avoids double rounding. Rounding to nearest could land exactly halfway between two values
+    of a narrower type, which would then round the wrong way.
+    """
     single = real.astype(np.float32)
     other = np.nextafter(single, np.where(real > single, np.inf, -np.inf).astype(np.float32))
     is_even = single.view(np.uint32) % 2 == 0
@@ -76,7 +82,7 @@ def _rounded_to_odd(real: Array) -> Array:
 
 
 def _powers_of_two(source: Array, saturate: bool, round_mode: RoundMode) -> Array:
-    """The bytes of float8_e8m0fnu: the exponent plus 127, or 255 for NaN."""
+    """Returns the bytes of float8_e8m0fnu: the exponent plus 127, or 255 for NaN."""
     size = np.abs(source.astype(np.float64))
     inside = size.clip(2.0**-127, 2.0**127)
     fraction, exponent = np.frexp(inside)

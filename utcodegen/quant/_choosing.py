@@ -1,4 +1,4 @@
-"""Scales and zero points from data."""
+"""Chooses scales and zero points that cover some data."""
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -29,12 +29,15 @@ def choose_params(
     reduce_range: bool | None = None,
     convention: Convention = "tflite",
 ) -> Params:
-    """The parameters whose codes span the data and hold 0 exactly. `[low, high]` is data too.
+    """Returns the `Params` whose codes cover the range of `data` and represent 0 exactly.
 
-    `axis` gives a scale for each channel, or for each block of `block_size` along it. `symmetric`
-    puts 0 at the middle code, as float codes always do. `reduce_range` leaves one bit unused; by
-    default "fbgemm" and "x86" do so for uint8, the type of their activations. Data that is empty or
-    all 0 gets the scale 1, except that PyTorch gives zeros its least scale, 2**-23.
+    If you know the range already, pass `[low, high]` as the data. With `axis`, each channel along
+    it gets its own scale, or each block of `block_size` elements does. `symmetric` puts 0 at the
+    middle code, as float codes always do. `reduce_range` leaves one bit unused; by default the
+    conventions "fbgemm" and "x86" do so for uint8, the type of their activations.
+
+    Data that is empty or all 0 gets the scale 1, except that PyTorch's conventions give zeros their
+    smallest scale, 2**-23.
     """
     code, real = code_type(dtype), finite(data, "the data")
     low, high = _extremes(real, axis, count(block_size, "block_size", 0))
@@ -68,7 +71,7 @@ def choose_params(
 
 
 def _extremes(real: Array, axis: int | None, block_size: int) -> tuple[Array, Array]:
-    """The least and the greatest of 0 and each group of elements."""
+    """Returns the minimum and maximum of each group that shares a scale, widened to include 0."""
     others = None
     if axis is not None:
         axis = axis_of(axis, real.shape)
@@ -82,7 +85,7 @@ def _extremes(real: Array, axis: int | None, block_size: int) -> tuple[Array, Ar
 
 
 def _usable(scale: Array) -> Array:
-    """No scale is subnormal, because some processors take those for 0."""
+    """Replaces a scale of 0 by 1, and raises a subnormal one, which some processors treat as 0."""
     return np.where(scale > 0, np.maximum(scale, _FLOAT32.tiny), 1.0)
 
 
@@ -103,7 +106,7 @@ def _spanning(
 def _observed(
     low: Array, high: Array, bounds: tuple[int, int], symmetric: bool
 ) -> tuple[Array, Array]:
-    """PyTorch's min/max observers, which compute in float32."""
+    """Returns the scale and zero point as PyTorch's min/max observers compute them, in float32."""
     (first, last), low, high = bounds, low.astype(np.float32), high.astype(np.float32)
     if symmetric:
         return (np.maximum(-low, high) / ((last - first) / 2)).clip(_FLOAT32.eps), _middle(bounds)

@@ -1,4 +1,4 @@
-"""How each engine rounds, and how it turns a range into a scale."""
+"""The conventions of inference engines, which differ in how they round and choose scales."""
 
 from typing import Literal, get_args
 
@@ -11,7 +11,8 @@ Convention = Literal["tflite", "tflite_single", "onnx", "fbgemm", "x86", "qnnpac
 
 TFLITE = ("tflite", "tflite_single")
 PYTORCH = ("fbgemm", "x86", "qnnpack", "onednn")
-# Their 16-bit sums of products would saturate on activations of the full 8 bits.
+# These use a reduced range, because their 16-bit sums of products would saturate on activations of
+# the full 8 bits.
 REDUCED = ("fbgemm", "x86")
 
 
@@ -21,7 +22,7 @@ def check_convention(name: Convention) -> None:
 
 
 def nearest(values: Array, convention: Convention) -> Array:
-    """The nearest whole numbers, as float64."""
+    """Rounds to whole float64 numbers. Halves go away from 0 in TFLite, and to even elsewhere."""
     if convention in TFLITE:
         return round_half_away(values)
     return np.asarray(np.rint(values.astype(np.float64)))

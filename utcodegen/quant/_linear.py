@@ -1,4 +1,4 @@
-"""Real numbers to codes and back."""
+"""Converts real numbers to codes and back."""
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -24,10 +24,11 @@ from utcodegen.quant._params import Params, spread
 def quantize(
     values: ArrayLike, params: Params, *, saturate: bool = True, precision: DTypeLike | None = None
 ) -> Array:
-    """The nearest codes. Under the "onnx" convention, this is QuantizeLinear.
+    """Returns the nearest code for each real value. With "onnx" params, this is QuantizeLinear.
 
-    Integer codes always saturate, and NaN gives the zero point. `saturate` is for float8, as in
-    `cast`. The division is in the type `precision`, by default that of the scale.
+    Integer codes always saturate, and NaN gives the zero point. `saturate` applies only to float8
+    codes, as in `cast`. The division by the scale is done in the type `precision`, which is by
+    default the scale's type.
     """
     unclamped = _unclamped(values, params, precision)
     if params.bounds is None:
@@ -36,7 +37,10 @@ def quantize(
 
 
 def dequantize(codes: ArrayLike, params: Params, *, dtype: DTypeLike | None = None) -> Array:
-    """What the codes stand for, in `dtype` or else the scale's type. This is DequantizeLinear."""
+    """Returns the real values that the codes stand for, as ONNX's DequantizeLinear does.
+
+    The result has the type `dtype`, which is by default the scale's type.
+    """
     real = _real_type(dtype, params, "dtype")
     given = numbers(codes, "the codes")
     if is_integer(params.dtype):
@@ -48,12 +52,15 @@ def dequantize(codes: ArrayLike, params: Params, *, dtype: DTypeLike | None = No
 
 
 def fake_quantize(values: ArrayLike, params: Params) -> Array:
-    """The values after a trip through their codes, in the scale's type."""
+    """Quantizes the values and dequantizes them again. The result has the scale's type."""
     return dequantize(quantize(values, params), params)
 
 
 def fake_quantize_gradient(values: ArrayLike, params: Params, upstream: ArrayLike = 1.0) -> Array:
-    """The straight-through gradient of `fake_quantize`: `upstream`, but 0 where a code clamps."""
+    """Returns the straight-through gradient of `fake_quantize`.
+
+    That is `upstream` where a value's code is within bounds, and 0 where it is clamped.
+    """
     unclamped, gradient = _unclamped(values, params, None), numbers(upstream, "upstream")
     require(
         gradient.shape in ((), unclamped.shape),
@@ -65,7 +72,7 @@ def fake_quantize_gradient(values: ArrayLike, params: Params, upstream: ArrayLik
 
 
 def _unclamped(values: ArrayLike, params: Params, precision: DTypeLike | None) -> Array:
-    """The codes as float64, as if their type had no limits. Only integer ones are rounded."""
+    """Returns the codes as float64, before clamping. Only integer codes are rounded."""
     real = _real_type(precision, params, "precision")
     x = cast(numbers(values, "the values"), real)
     scale, zero_point = _per_element(params, x.shape)

@@ -26,10 +26,12 @@ _FURTHEST = 2**61  # steps from 0, so that sums of them stay within 64 bits
 
 @dataclass(frozen=True, init=False)
 class MinMaxRange:
-    """Codes of 8, 16 or 32 bits that divide `[low, high]` into `2**bits - 1` steps.
+    """Quantization given by a range: integer codes divide `[low, high]` into `2**bits - 1` steps.
 
-    `low` snaps to a whole step from 0, so a range that holds 0 has a code for it. An empty range
-    gives the lowest code, and every code of it means `low`. The ends and all values are float32.
+    This is the scheme of early TensorFlow and uTensor. The codes have 8, 16 or 32 bits. `low` snaps
+    to a whole number of steps from 0, so a range that includes 0 has a code for it. If `low` equals
+    `high`, every value gets the lowest code, and every code means `low`. The ends and all values
+    are float32.
     """
 
     low: float
@@ -43,7 +45,7 @@ class MinMaxRange:
 
     @classmethod
     def from_scale(cls, scale: float, zero_point: int, dtype: DTypeLike) -> Self:
-        """The range of the codes that mean `(code - zero_point) * scale`."""
+        """Returns the range whose codes stand for `(code - zero_point) * scale`."""
         level = finite(scale, "the scale").astype(np.float32)
         zero = integers(zero_point, "the zero point", (-(2**53), 2**53))
         require(level.ndim == zero.ndim == 0, "a range has one scale and one zero point")
@@ -64,26 +66,31 @@ class MinMaxRange:
         return integer_limits(self.dtype)[0] - int(self._steps_from_0(self.low))
 
     def quantize(self, values: ArrayLike) -> Array:
-        """The nearest codes, with halves away from 0. Infinities saturate and NaN counts as 0."""
+        """Returns the nearest codes, halves away from 0. Infinities saturate; NaN counts as 0."""
         codes = self.quantize_unclamped(values).clip(*integer_limits(self.dtype))
         return np.asarray(codes, self.dtype)
 
     def quantize_unclamped(self, values: ArrayLike) -> NDArray[np.int64]:
-        """The codes as if the type had no limits."""
+        """Returns the nearest codes as int64, without clamping them to the limits of `dtype`."""
         return np.asarray(self._steps_from_0(values) + self.zero_point)
 
     def dequantize(self, codes: ArrayLike) -> NDArray[np.float32]:
+        """Returns the real values that the codes stand for."""
         whole = integers(codes, f"a code of {self.dtype}", integer_limits(self.dtype))
         if self.low == self.high:
             return np.full(whole.shape, self.low, np.float32)
         return cast((whole - self.zero_point) * (self.high - self.low) / self._steps, np.float32)
 
     def requantize(self, codes: ArrayLike, target: "MinMaxRange") -> Array:
-        """The codes of `target` for one code of this range, or for many."""
+        """Converts a code of this range, or an array of them, to the nearest codes of `target`."""
         return _checked(target).quantize(self.dequantize(codes))
 
     def product(self, other: "MinMaxRange", dtype: DTypeLike = "int32") -> Self:
-        """The range in which a product of two codes, each less its zero point, is itself a code."""
+        """Returns the range for products of a code of this range and a code of `other`.
+
+        Subtract each code's zero point before multiplying. The product is then a code of the
+        returned range, whose step is the product of the two steps.
+        """
         return self.from_scale(self.level * _checked(other).level, 0, dtype)
 
     @property
@@ -95,7 +102,8 @@ class MinMaxRange:
         width = self.high - self.low
         if not width:
             return np.zeros(real.shape, np.int64)
-        # Either order keeps the half step at the end of a symmetric range exact for its width.
+        # The order of the operations is chosen for each width so that the end of a symmetric range,
+        # which lies on a half step, is computed exactly.
         steps = real / width * self._steps if bits(self.dtype) == 32 else real * self._steps / width
         return round_half_away(np.nan_to_num(steps).clip(-_FURTHEST, _FURTHEST)).astype(np.int64)
 

@@ -1,4 +1,4 @@
-"""How far an approximation is from its reference."""
+"""Measures how far an approximation is from its reference, as a signal-to-noise ratio."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,9 +13,11 @@ Nested: TypeAlias = ArrayLike | Sequence["Nested"]
 
 
 class Snr(NamedTuple):
-    """The Euclidean norms of the reference and of the error, and `20 * log10(signal / noise)`.
+    """A signal-to-noise ratio.
 
-    `db` is infinite where there is no noise, and minus infinity where there is only noise.
+    `signal` is the Euclidean norm of the reference, and `noise` is that of the error. `db` is `20 *
+    log10(signal / noise)`: infinity if there is no noise, and minus infinity if there is only
+    noise.
     """
 
     signal: float
@@ -24,7 +26,10 @@ class Snr(NamedTuple):
 
 
 def snr(reference: Nested, actual: Nested) -> Snr:
-    """The signal-to-noise ratio over all elements of two arrays, or of nested lists of arrays."""
+    """Returns the signal-to-noise ratio of `actual` against `reference`, over all their elements.
+
+    They are two arrays of one shape, or two lists of arrays that are nested alike.
+    """
     if _is_nest(reference) or _is_nest(actual):
         parts = [snr(*pair) for pair in _pairs(reference, actual)]
         signal = math.hypot(*(part.signal for part in parts))
@@ -42,7 +47,7 @@ def snr(reference: Nested, actual: Nested) -> Snr:
 
 
 def snr_each(reference: Sequence[Nested], actual: Sequence[Nested]) -> list[Any]:
-    """An `Snr` for each array in two lists, nested as they are."""
+    """Returns an `Snr` for each pair of arrays in two lists, in a list that is nested alike."""
     return [
         snr_each(wanted, found) if _is_nest(wanted) else snr(wanted, found)
         for wanted, found in _pairs(reference, actual)
@@ -50,7 +55,7 @@ def snr_each(reference: Sequence[Nested], actual: Sequence[Nested]) -> list[Any]
 
 
 def _is_nest(item: object) -> bool:
-    """A list of plain numbers counts as one array."""
+    """Whether `item` is a list of arrays or lists. A list of plain numbers is one array."""
     return isinstance(item, list | tuple) and not all(map(np.isscalar, item))
 
 

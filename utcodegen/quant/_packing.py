@@ -1,4 +1,4 @@
-"""Arrays as ONNX and TFLite store them: little-endian, with no gaps between narrow elements."""
+"""Packs arrays as ONNX and TFLite store them: little-endian, with no gaps between elements."""
 
 import math
 from collections.abc import Sequence
@@ -10,9 +10,10 @@ from utcodegen.quant._arguments import Array, as_dtype, bits, integers, numbers,
 
 
 def pack(codes: ArrayLike) -> NDArray[np.uint8]:
-    """The bytes of an array, whose type gives the width. The first element takes the lowest bits.
+    """Returns the bytes of an array, with elements narrower than a byte packed together.
 
-    Zeros fill the last byte.
+    The array's dtype gives the width. The first element takes the lowest bits, and zeros fill the
+    last byte. For example, the int4 array `[1, 2, 3]` gives `[0x21, 0x03]`.
     """
     flat = numbers(codes, "the codes").ravel()
     width = bits(flat.dtype)
@@ -23,7 +24,7 @@ def pack(codes: ArrayLike) -> NDArray[np.uint8]:
 
 
 def unpack(data: bytes | ArrayLike, dtype: DTypeLike, shape: int | Sequence[int]) -> Array:
-    """The array of that type and shape which `pack` turns into `data`."""
+    """Reads an array of the given type and shape from packed bytes. It is the inverse of `pack`."""
     target = numbers(np.empty(0, as_dtype(dtype)), "the codes").dtype
     if isinstance(data, bytes):
         data = np.frombuffer(data, np.uint8)

@@ -25,11 +25,12 @@ from utcodegen.quant._conventions import Convention, check_convention
 
 @dataclass(frozen=True, eq=False, init=False)
 class Params:
-    """`real = (code - zero_point) * scale`, for codes of type `dtype`.
+    """Quantization parameters: `real = (code - zero_point) * scale`, for codes of type `dtype`.
 
-    One scale serves the whole tensor. A vector has one for each index along `axis`. With a
-    `block_size`, the scales have the tensor's shape, but one for each block along `axis`.
-    `bounds` are the lowest and the highest integer code, by default those of the type.
+    A single scale serves the whole tensor. A vector of scales has one for each index along `axis`.
+    With a `block_size`, the scales have the tensor's shape, except that along `axis` there is one
+    for each block. `bounds` are the lowest and the highest integer code, by default those of the
+    type. `convention` names the inference engine whose rounding to follow.
 
     Scales become float32 unless they are float16 or bfloat16. Zero points become int64, or float32
     for float codes. Both are read-only arrays of the same shape.
@@ -111,7 +112,8 @@ def _scales(scale: ArrayLike, convention: Convention) -> Array:
 
 
 def spread(values: Array, shape: tuple[int, ...], axis: int | None, block_size: int = 0) -> Array:
-    """Values per tensor, per channel or per block, so that they broadcast to `shape`."""
+    """Reshapes per-tensor, per-channel or per-block parameters so that they broadcast to
+    `shape`."""
     if values.size == 1 and not (block_size and values.ndim == len(shape)):
         return values.reshape(())
     axis = axis_of(axis, shape)

@@ -1,4 +1,4 @@
-"""Integer sums to codes, as each engine's kernels end."""
+"""Turns integer accumulators into output codes, as the last step of each engine's kernels does."""
 
 from typing import NamedTuple, Self
 
@@ -12,14 +12,20 @@ from utcodegen.quant._params import code_bounds, code_type, spread, zero_points
 
 
 class FixedPoint(NamedTuple):
-    """The real number `multiplier * 2**(shift - 31)`, or one for each channel."""
+    """A fixed-point multiplier, which stands for the real number `multiplier * 2**(shift - 31)`.
+
+    Both fields are integers, or both are arrays with an element for each channel.
+    """
 
     multiplier: int | NDArray[np.integer]
     shift: int | NDArray[np.integer]
 
     @classmethod
     def from_real(cls, real: ArrayLike) -> Self:
-        """As TFLite Micro splits it: the multiplier is at least 2**30, or 0 below 2**-32."""
+        """Converts a real multiplier as TFLite Micro does.
+
+        The result's `multiplier` is at least 2**30, or is 0 if `real` is below 2**-32.
+        """
         return cls(*split_ratio(_multipliers(real)))
 
 
@@ -33,11 +39,12 @@ def requantize(
     bounds: tuple[int, int] | None = None,
     convention: Convention = "tflite",
 ) -> Array:
-    """`sums * multiplier + zero_point`, rounded and clamped to `bounds` or else to the type.
+    """Returns the codes `sums * multiplier + zero_point`, rounded and clamped.
 
-    The sums are 32-bit: a layer's accumulators, or codes less their zero point. There is one
-    multiplier, or one for each index along `axis`. TFLite's conventions compute in fixed point and
-    the others in float32, whichever form the multiplier is given in.
+    The sums are 32-bit integers: a layer's accumulators, or codes minus their zero point. There is
+    one multiplier, or one for each index along `axis`. The result is clamped to `bounds`, by
+    default the limits of `dtype`. TFLite's conventions compute in fixed point and the others in
+    float32, whichever form the multiplier is given in.
     """
     check_convention(convention)
     code, values = code_type(dtype), integers(sums, "a sum", (INT32_MIN, INT32_MAX))
@@ -51,7 +58,8 @@ def requantize(
     else:
         real = spread(_real(multiplier), values.shape, axis)
         steps = values.astype(np.float32) * real.astype(np.float32)
-        # oneDNN adds the zero point first, so its halves go to an even code, not an even step.
+        # oneDNN adds the zero point before it rounds, so a half goes to an even code. The others
+        # round to an even number first, and add the zero point afterwards.
         early = zero.astype(np.float32) if convention == "onednn" else np.float32(0)
         codes = np.rint(steps + early) + (zero - early)
     return np.asarray(codes.clip(*code_bounds(code, bounds))).astype(np.int64).astype(code)

@@ -18,10 +18,10 @@ def conv_output_shape(
     padding: Literal["same", "valid"] | int | Sequence[int] | Sequence[tuple[int, int]] = "valid",
     dilation: int | Sequence[int] = 1,
 ) -> tuple[int, ...]:
-    """The spatial axes of a convolution's or a pool's output, from those of its input.
+    """Returns the spatial shape of a convolution's or a pool's output, for an input of `size`.
 
-    Each setting is one number, or one for each axis. A number pads both ends, a pair is
-    (before, after), and "same" pads enough to give an output for each stride.
+    Each setting is one number, or one for each axis. A number of `padding` pads both ends of an
+    axis, and a pair is (before, after). "same" pads enough to give `ceil(size / stride)` outputs.
     """
     lengths = integers(size, "a size", (1, INT32_MAX))
     require(lengths.ndim == 1, "size must list the spatial axes, such as (height, width)")

@@ -1,7 +1,8 @@
-"""Lifts the weak channels of a tensor, which share a scale with the strong ones.
+"""Scales up the weak channels of a tensor, which would otherwise use few of its codes.
 
-A layer's filter grows by a factor and the next layer's weights for that channel shrink by it. A
-ReLU between them lets the factor through, so the float results stay as they were.
+All channels of an activation share one scale. So a weak channel's filter is multiplied by a factor,
+and the next layer's weights for that channel are divided by it. A ReLU between the layers commutes
+with the factor, so the float results stay as they were.
 """
 
 from collections import Counter
@@ -19,8 +20,12 @@ from utcodegen.quantizer.recipe import Recipe
 from utcodegen.quantizer.steps import real_constant
 from utcodegen.reference import run_graph
 
-_WEAKEST = 1 / 16  # of the strongest channel; one below that may just not have been excited
-_SHARE = 0.5  # of the gap, in octaves: the rest is room for other data, and spares the weights
+# A channel counts as at least this share of the strongest one. If it seems weaker, the samples may
+# just not have excited it.
+_WEAKEST = 1 / 16
+# The share of the gap to the strongest channel that is closed, in octaves. The rest leaves room for
+# other data, and limits the change to the weights.
+_SHARE = 0.5
 
 
 def balance_channels(graph: Graph, samples: Iterable[Sequence[Array]], recipe: Recipe) -> Graph:
@@ -38,7 +43,10 @@ def balance_channels(graph: Graph, samples: Iterable[Sequence[Array]], recipe: R
 
 
 def _between_layers(graph: Graph, recipe: Recipe) -> list[Value]:
-    """Weights that several layers share, as in a loop, are left so that they are stored once."""
+    """Returns the tensors that pass from one weighted layer to the next and can be balanced.
+
+    Layers that share their weights, as in a loop, are skipped so that the weights are stored once.
+    """
     uses = Counter([*graph.results, *(x for node in graph.nodes for x in node.inputs)])
     written, found = set(), []
     for node in graph.nodes if recipe.activations == INT8 else ():

@@ -17,7 +17,7 @@ from utcodegen.quantizer.statistics import LARGEST, Histogram, Moments, Peaks
 from utcodegen.quantizer.weights import observe
 from utcodegen.reference import run_graph
 
-# Given the name of a stage and the numbers of some samples, it gives those samples.
+# Yields the samples with the given numbers. The string names the stage, for the progress display.
 Feed = Callable[[str, Sequence[int]], Iterable[Sequence[Array]]]
 
 _CHECK = "check that the samples are scaled as in training"
@@ -25,11 +25,11 @@ _CHECK = "check that the samples are scaled as in training"
 
 @dataclass(frozen=True)
 class Calibration:
-    seen: Ranges
-    relevant: Ranges  # clamping a tensor to this changed no result
-    chosen: Ranges  # what the codes are to span
-    moments: Mapping[Value, Moments]  # by the weights
-    levels: Mapping[Value, Levels]  # by the output of a normalization
+    seen: Ranges  # the extremes that each tensor reached on the samples
+    relevant: Ranges  # clamping a tensor to this range changes no result
+    chosen: Ranges  # the ranges that the codes are to cover
+    moments: Mapping[Value, Moments]  # the statistics of each layer's input, keyed by its weights
+    levels: Mapping[Value, Levels]  # keyed by the output of a normalization
 
 
 def calibrate(graph: Graph, feed: Feed, numbers: Sequence[int], recipe: Recipe) -> Calibration:
@@ -76,7 +76,11 @@ def _require_finite(graph: Graph, ranges: Ranges, islands: Mapping[Node, str]) -
 def _clipped(
     graph: Graph, samples: Iterable[Sequence[Array]], ranges: Ranges, recipe: Recipe
 ) -> Ranges:
-    """The outputs keep their whole range: their rare, large values are often the answer."""
+    """Narrows the ranges by the percentile or MSE method, from a histogram of each tensor.
+
+    Outputs and softmax inputs keep their whole range: their rare, large values are often the
+    answer.
+    """
     whole = set(graph.outputs)
     whole.update(node.inputs[0] for node in graph.nodes if isinstance(node.op, Softmax))
     histograms = {value: Histogram(span) for value, span in ranges.items() if value not in whole}

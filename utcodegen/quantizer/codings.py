@@ -1,4 +1,7 @@
-"""Gives each tensor a scale and a zero point. Some operators make their tensors share them."""
+"""Gives each tensor a coding: its integer type, scale and zero point.
+
+Some operators require their tensors to share one coding.
+"""
 
 import math
 from collections.abc import Collection, Iterator
@@ -19,12 +22,17 @@ from utcodegen.quantizer.statistics import Range
 
 Codings = dict[Value, TensorType]
 
-_LEAST_CELL = 16  # the samples show an LSTM's cell only after each sequence, so it gets room
+# The least range of an LSTM's cell state. Calibration sees the cell only at the end of each
+# sequence, so it gets room for larger values within one.
+_LEAST_CELL = 16
 
-_params = lru_cache(maxsize=2**14)(quant.Params)  # checking them costs more than a small tensor
+# Cached, because checking a Params takes longer than quantizing a small tensor.
+_params = lru_cache(maxsize=2**14)(quant.Params)
 
 
 def spanning(span: Range, dtype: np.dtype[Any], symmetric: bool = False) -> TensorType:
+    """Returns the coding that covers `span`. Only int8 codings may have a zero point other than
+    0."""
     params = quant.choose_params(span, dtype, symmetric=symmetric or dtype != INT8)
     return TensorType(
         dtype, (), Quantization((np.float32(params.scale),), (int(params.zero_point),))
@@ -36,12 +44,12 @@ def with_step(dtype: np.dtype[Any], scale: float) -> TensorType:
 
 
 def widened(kind: TensorType) -> TensorType:
-    """The finest int16 type that holds all of these 8-bit codes exactly."""
+    """Returns the finest int16 coding that holds every value of this 8-bit coding exactly."""
     return with_step(INT16, float(kind.scale) / 128)
 
 
 def recoded(data: Array, old: TensorType, new: TensorType) -> Array:
-    """From floats to codes or back, unless both are of the same type."""
+    """Quantizes or dequantizes `data` from `old` to `new`. With equal dtypes it does nothing."""
     if old.dtype == new.dtype:
         return data
     kind, change = (new, quant.quantize) if new.quantization else (old, quant.dequantize)
@@ -59,7 +67,8 @@ def choose_codings(
 ) -> Codings:
     nodes = [node for node in graph.nodes if node not in islands]
     fixed = {value: kind for node in nodes for value, kind in _fixed(node, ranges, dtype)}
-    # A tensor that was always 0 tells nothing, and a scale far from the others would overflow.
+    # A tensor that was always 0 has no range, so it gets the median one. A scale far from the
+    # others could overflow a kernel.
     usual = median([span.reach for span in ranges.values() if span.reach] or [1.0])
     codings: Codings = {}
     for group in _groups(graph, nodes, ranges):
@@ -73,6 +82,8 @@ def choose_codings(
 
 
 def _fixed(node: Node, ranges: Ranges, dtype: np.dtype[Any]) -> Iterator[tuple[Value, TensorType]]:
+    """Yields the outputs of `node` whose coding is dictated by its kernel, each with that
+    coding."""
     if coding := fixed_coding(node.op, dtype):
         yield node.outputs[0], TensorType(dtype, (), coding)
     elif isinstance(node.op, Lstm | Svdf):
@@ -85,12 +96,13 @@ def _fixed(node: Node, ranges: Ranges, dtype: np.dtype[Any]) -> Iterator[tuple[V
 
 
 def _holds(kind: TensorType, span: Range) -> bool:
-    """To within a step."""
+    """Whether the coding covers `span`, to within one step."""
     codes, (low, high) = np.iinfo(kind.dtype), np.divide(span, float(kind.scale)) + kind.zero_point
     return bool(codes.min - 1 <= low and high <= codes.max + 1)
 
 
 def _groups(graph: Graph, nodes: list[Node], ranges: Ranges) -> list[list[Value]]:
+    """Partitions the tensors into groups that must share one coding."""
     ties: list[tuple[Value, ...]] = [(state.old, state.new) for state in graph.states]
     ties += ((*node.inputs, *node.outputs) for node in nodes if keeps_scale(node.op))
     ties += (node.outputs[:2] for node in nodes if isinstance(node.op, Lstm))

@@ -1,4 +1,4 @@
-"""Builds the integer graph, with a conversion wherever a tensor is wanted in another type."""
+"""Builds the integer graph, and inserts a conversion wherever a tensor is read in another type."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -30,20 +30,22 @@ from utcodegen.quantizer.recipe import Recipe
 from utcodegen.quantizer.statistics import Range
 from utcodegen.quantizer.steps import inline_composites, real_constant
 
-_MOST_STEPS = 2**24  # far beyond any code, and far within an int32
+# The clamp before a QUANTIZE, in steps. It is far beyond any code, and far within an int32.
+_MOST_STEPS = 2**24
 
 
 @dataclass(frozen=True)
 class Conversion:
     graph: Graph
     nodes: Mapping[Node, Node]  # what each node of the float graph became
-    islands: Mapping[Node, str]  # those that stay float, and why
+    islands: Mapping[Node, str]  # the nodes that stay float, each with the reason
 
 
 def convert(graph: Graph, calibration: Calibration, recipe: Recipe) -> Conversion:
     graph = replace(graph, nodes=tuple(_quickest(n, calibration, recipe) for n in graph.nodes))
     islands = float_islands(graph, recipe)
-    while True:  # a node that turns out to stay float ties no scales together any more
+    # If a node turns out to stay float, its tensors no longer share a coding, so choose again.
+    while True:
         codings = choose_codings(graph, calibration.chosen, islands, recipe.activations)
         forms, count = {}, len(islands)
         for node in graph.nodes:
@@ -57,13 +59,16 @@ def convert(graph: Graph, calibration: Calibration, recipe: Recipe) -> Conversio
 
 
 def writable(graph: Graph, can_write: Callable[[Node], bool]) -> Graph:
-    """Without the quantizer's own operators, and those that TFLite Micro lacks."""
+    """Rewrites the quantizer's own operators, and those that TFLite Micro lacks, for export."""
     graph = inline_composites(replace(graph, nodes=tuple(map(float_form, graph.nodes))))
     return with_fallbacks(graph, can_write)
 
 
 def _quickest(node: Node, calibration: Calibration, recipe: Recipe) -> Node:
-    """A normalization's form is chosen first, since the short one fixes the scale of its output."""
+    """Picks the fastest accurate form of a normalization. Other nodes are returned unchanged.
+
+    This comes before the codings are chosen, since the short form fixes the scale of its output.
+    """
     if not (isinstance(node.op, Normalization) and node.outputs[0] in calibration.levels):
         return node
     (x,), levels = node.inputs, calibration.levels[node.outputs[0]]
@@ -72,7 +77,8 @@ def _quickest(node: Node, calibration: Calibration, recipe: Recipe) -> Node:
 
 
 class _Wiring:
-    """Knows each value of the float graph in every type that it has been needed in."""
+    """Tracks each value of the float graph in the new graph, and converts it to a type on
+    demand."""
 
     def __init__(self, seen: Ranges) -> None:
         self._seen = seen
@@ -98,7 +104,11 @@ class _Wiring:
         return forms[kind]
 
     def _clamped(self, x: Value, reach: float, origin: Origin) -> Value:
-        """TFLite Micro quantizes through an int32, in which an attention mask would wrap."""
+        """Clamps `x` before a QUANTIZE.
+
+        TFLite Micro quantizes through an int32, in which the huge values of an attention mask would
+        wrap around.
+        """
         for name, limit in ("MAXIMUM", -reach), ("MINIMUM", reach):
             inputs, x = (x, real_constant("", limit)), replace(x)
             self.nodes.append(Node(Combine(name), inputs, (x,), origin))
@@ -133,7 +143,8 @@ def _assemble(
         results = tuple(map(wiring.define, node.outputs, form.output_types))
         nodes[node] = replace(form, inputs=operands, outputs=results)
         wiring.nodes.append(nodes[node])
-    # Detection gives labels and a count as floats, which no scale would leave whole.
+    # Detection outputs its labels and count as floats. They stay so, as a scale would not keep them
+    # whole numbers.
     lists = {x for n in in_float if isinstance(n.op, DetectionPostProcess) for x in n.outputs}
     outputs = tuple(
         wiring.get(out, type_of(out, recipe.float_outputs or out in lists), edge)

@@ -1,4 +1,4 @@
-"""Operators that TFLite Micro lacks, on plain numbers, spelled with those that it has."""
+"""Expands float and int32 operators that TFLite Micro lacks into operators that it has."""
 
 from dataclasses import replace
 from functools import reduce
@@ -19,11 +19,11 @@ from utcodegen.quantizer.steps import Steps, constant_like
 
 _MAXIMUM, _MINIMUM = Combine("MAXIMUM"), Combine("MINIMUM")
 _TRUTH, _INDEX = TensorType(BOOL, ()), TensorType(INT32, ())
-_MOST_RANKED = 256  # each takes a pass over the input
+_MOST_RANKED = 256  # the largest k of a TopK, since each result takes a pass over the input
 
 
 def expand(node: Node, step: Steps) -> None:
-    """Adds no step if it knows no other spelling."""
+    """Appends to `step` nodes that compute the same as `node`, or none if it knows no expansion."""
     x, last, out = node.inputs[0], node.inputs[-1], node.outputs[0].type
     if isinstance(node.op, OneHot):
         _one_hot(node.op, x, node.inputs[1], last, step)
@@ -72,7 +72,10 @@ def _test(relation: str, x: Value, number: int, step: Steps) -> Value:
 
 
 def _floor_quotient(a: Value, b: Value, step: Steps) -> Value:
-    """DIV rounds towards 0, which is one too high if it leaves a rest of the other sign than b."""
+    """Divides and rounds down.
+
+    DIV rounds towards 0, which is one too high if the remainder and `b` have opposite signs.
+    """
     quotient = step(Div(), a, b)
     rest = step(Sub(), a, step(Mul(), quotient, b))
     signs = step(Mul(), step(Unary("SIGN"), rest), step(Unary("SIGN"), b))
@@ -109,7 +112,7 @@ def _part(x: Value, axis: int, start: int, stop: int, step: Steps) -> Value:
 
 
 def _running_sum(op: CumulativeSum, x: Value, step: Steps) -> None:
-    """Each turn adds the sums from twice as far back as the last did."""
+    """Computes a prefix sum in log2(length) rounds. Round n adds the sums from 2**n places back."""
     length, total = x.type.shape[op.axis], step(Reshape(x.type.shape), x)
     for turn in range((length - 1).bit_length()):
         gap, margins = 2**turn, [(0, 0)] * len(x.type.shape)
@@ -121,7 +124,8 @@ def _running_sum(op: CumulativeSum, x: Value, step: Steps) -> None:
 
 
 def _in_pairs(join: Op, op: Reduce, x: Value, step: Steps) -> Value:
-    """Joins the halves of each axis until one element is left. The axes stay."""
+    """Reduces by joining the two halves of each axis until one element is left. The rank is
+    kept."""
     x = step(Reshape(x.type.shape), x) if op.count(x.type) == 1 else x
     for axis in op.axes:
         odd_ones = []
@@ -134,7 +138,7 @@ def _in_pairs(join: Op, op: Reduce, x: Value, step: Steps) -> Value:
 
 
 def _marks(indices: Value, depth: int, axis: int, step: Steps) -> Value:
-    """Whether each place along a new axis is the one that the index names."""
+    """Returns a boolean one-hot mask of `indices`, along a new axis of length `depth`."""
     shape = indices.type.shape
     spread = step(Reshape((*shape[:axis], 1, *shape[axis:])), indices, kind=indices.type)
     places = np.arange(depth).reshape(depth, *[1] * (len(shape) - axis))
@@ -147,7 +151,7 @@ def _one_hot(op: OneHot, indices: Value, on: Value, off: Value, step: Steps) -> 
 
 
 def _top(k: int, x: Value, step: Steps) -> None:
-    """Takes the greatest k times, and each time strikes it out with a number below all others."""
+    """Computes TopK by taking the maximum k times, and replacing it by minus infinity each time."""
     *rows, depth = x.type.shape
     axis, values, places = len(rows), [], []
     x = step(_MAXIMUM, x, float(np.finfo(FLOAT32).min))

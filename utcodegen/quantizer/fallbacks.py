@@ -35,7 +35,10 @@ _HALF_WORD = 2**16
 
 
 def with_fallbacks(graph: Graph, can_write: Callable[[Node], bool]) -> Graph:
-    """A node that no rewriting helps is left as it is, for the writer to refuse by name."""
+    """Rewrites each node that `can_write` rejects into nodes that it accepts.
+
+    A node that no rewrite helps is left as it is, so that the writer can refuse it by name.
+    """
 
     def written(node: Node) -> Replacement:
         if isinstance(node.op, ControlFlow):
@@ -54,12 +57,12 @@ def with_fallbacks(graph: Graph, can_write: Callable[[Node], bool]) -> Graph:
 
 
 def _as_int8(kind: TensorType) -> TensorType:
-    """The int8 codes for the same real values as these uint8 ones."""
+    """Returns the int8 coding that covers the same real values as this uint8 coding."""
     return TensorType(INT8, (), Quantization((kind.scale,), (kind.zero_point - 128,)))
 
 
 def _through_int8(node: Node, step: Steps) -> None:
-    """TFLite Micro converts uint8 only to and from int8 codes."""
+    """Converts to or from uint8 by way of int8, the only route that TFLite Micro supports."""
     op, x, out = node.op, node.inputs[0], node.outputs[0].type
     half = constant_like(128, _WORD)
     if isinstance(op, Quantize | Requantize) and UINT8 in (x.type.dtype, out.dtype):
@@ -78,7 +81,7 @@ def _through_int8(node: Node, step: Steps) -> None:
 
 
 def _in_another_type(node: Node, step: Steps) -> None:
-    """For an operator that only compares or picks elements: in a type that holds each exactly."""
+    """Runs an operator that only compares or picks elements in a type that holds them exactly."""
     op = node.op
     if not (selects(op) or isinstance(op, Compare | ExtremePosition)):
         return
@@ -115,7 +118,7 @@ def _in_another_type(node: Node, step: Steps) -> None:
 
 
 def _by_halves(applied: Callable[[Callable[[Value], Value]], Value], step: Steps) -> None:
-    """A float holds either half of an int32 exactly, so a move can be made once for each."""
+    """Moves int32 data as two float tensors, its upper and lower halves, which are both exact."""
     unit = constant_like(_HALF_WORD, _WORD)
 
     def upper(x: Value) -> Value:

@@ -1,4 +1,4 @@
-"""Where precision went: the integer graph beside the float one."""
+"""Measures where precision is lost, by running the integer graph beside the float one."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,17 +16,22 @@ from utcodegen.quantizer.outliers import far_larger
 from utcodegen.quantizer.ranges import Ranges
 from utcodegen.reference import evaluate, read, run_graph
 
-_FAR = 5  # times larger; more than for an input, since a short output varies much by chance
+# A sample is an outlier if its output is this many times larger than usual. The factor is higher
+# than for inputs, since an output of few elements varies much by chance.
+_FAR = 5
 
 
 @dataclass(frozen=True)
 class Fidelity:
-    """Signal-to-noise ratios in dB, of each node's first output where that is real."""
+    """Signal-to-noise ratios in dB. A node's figures are for its first output, if that is float."""
 
-    so_far: dict[Node, float]  # with the errors of all that comes before
-    alone: dict[Node, float]  # on the float graph's own inputs, for a node that changes the scale
+    so_far: dict[Node, float]  # includes the errors of all earlier nodes
+    # The node's own error, given the float graph's values as inputs. Nodes that keep their input's
+    # scale have no entry.
+    alone: dict[Node, float]
     outputs: list[float]
-    outliers: list[int]  # the samples, as counted here, that the figure of some output leaves out
+    # The samples that some output's figure leaves out, by their position among those measured.
+    outliers: list[int]
 
 
 class _Tally:
@@ -40,7 +45,7 @@ class _Tally:
         self._norms.append(quant.snr(wanted, found)[:2])
 
     def outliers(self) -> list[int]:
-        """The samples that would raise the figure by their size alone."""
+        """Returns the samples that are so large that they alone would raise the overall ratio."""
         norms = np.array(self._norms)
         large = far_larger(norms[:, 0], _FAR)
         if self._is_bounded or _pooled(norms[~large]) >= _pooled(norms):
@@ -57,7 +62,10 @@ def _pooled(norms: Array) -> float:
 
 
 def _bounded(graph: Graph) -> set[Value]:
-    """Such as probabilities. A rare large one is a detection, and stretches no range."""
+    """Returns the tensors whose operator bounds their range, such as probabilities.
+
+    A rare large value in these is a detection and not an outlier, since it stretches no range.
+    """
     found: set[Value] = set()
     for node in graph.nodes:
         passes_on = keeps_scale(node.op) and found.issuperset(computed_reals(node.inputs))
@@ -76,7 +84,7 @@ def measure(
     outputs = [_Tally(out in bounded or not is_real(out)) for out in graph.outputs]
 
     def compare(tallies: dict[Node, _Tally], node: Node, wanted: Array, codes: Array) -> None:
-        """What no reader of the tensor can tell apart is no error."""
+        """Tallies a node's error, ignoring differences where the next layers saturate anyway."""
         value, form = node.outputs[0], conversion.nodes[node].outputs[0]
         pair = np.nan_to_num([wanted, recoded(codes, form.type, value.type)])
         tallies.setdefault(node, _Tally(value in bounded)).add(*pair.clip(*relevant[value]))
@@ -103,9 +111,10 @@ def measure(
 def _alone(
     graph: Graph, conversion: Conversion, exact: dict[Value, Array]
 ) -> Iterator[tuple[Node, Array | None]]:
-    """Each real result, from exact inputs that are rounded to their codes; None for a mere move.
+    """Yields each node's result when it runs alone, on float values rounded to its input codes.
 
-    A run of float layers starts from such inputs too, since it may magnify that rounding.
+    The result is None for a node that keeps its input's scale. A chain of float layers starts from
+    rounded inputs too, since it may magnify that rounding.
     """
     edges = zip(graph.inputs, conversion.graph.inputs, strict=True)
     stored = {x: made.type for x, made in edges}

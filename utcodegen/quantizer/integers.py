@@ -1,7 +1,7 @@
-"""Gives a model's plain integers the types that TFLite Micro can work with.
+"""Gives a model's unquantized integers the types that TFLite Micro can work with.
 
-ONNX holds every index in int64, which TFLite Micro can neither look up, find, add nor cast. And it
-reads uint8, as pixels are stored, only if that has a scale.
+ONNX holds every index in int64, which TFLite Micro cannot gather with, return from ARG_MAX, add or
+cast. And TFLite Micro reads uint8, the type of pixels, only if the tensor has a scale.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -33,7 +33,10 @@ _AS_THEY_ARE = Quantization((np.float32(1),), (0,))
 
 
 def retype_integers(graph: Graph) -> Graph:
-    """A constant that does not fit in int32 keeps all of the model's int64 as it is."""
+    """Narrows int64 tensors to int32, and gives plain uint8 tensors a scale of 1.
+
+    If any int64 constant does not fit in int32, all the int64 tensors stay as they are.
+    """
     values = _values(graph)
     narrows = all(_fits(x.data) for x in values if x.type.dtype == INT64 and x.data is not None)
 
@@ -46,7 +49,10 @@ def retype_integers(graph: Graph) -> Graph:
 
 
 def require_int32_results(graph: Graph, samples: Iterable[Sequence[Array]]) -> None:
-    """Of the graph as it was before. Only a model that computes with int64 has to be run."""
+    """Refuses a model whose int64 results do not fit in int32 on these samples.
+
+    `graph` is the one from before `retype_integers`. It is run only if it does int64 arithmetic.
+    """
     watched = [node for node in graph.nodes if _computes_int64(node)]
     types = [x.type.dtype for x in graph.inputs]
     wide = (list(map(np.asarray, sample, types)) for sample in samples)

@@ -51,7 +51,8 @@ _RESCALING = (
     *(Add, Sub, Mul, SquaredDifference, Prelu, Requantize),
 )
 _ONLY_INT8 = Sampled, HardSwish, LogSoftmax, L2Normalize, Extreme, Gather, ResizeBilinear, Svdf
-# Steps in a unit, and the zero point. In int16, all span -1 to 1.
+# The fixed coding of these int8 outputs: 1 / scale, and the zero point. In int16, all of them cover
+# -1 to 1.
 _FIXED_INT8 = {Softmax: (256, -128), LogSoftmax: (16, 127), L2Normalize: (128, 0)}
 
 
@@ -64,7 +65,7 @@ def computed_reals(values: tuple[Value, ...]) -> list[Value]:
 
 
 def selects(op: Op) -> bool:
-    """Whether each result is one of the elements given, so that clamping may come before it."""
+    """Whether the operator only picks among its input elements, so that a clamp may precede it."""
     match op:
         case Requantize(activation):  # TFLite Micro rescales only in a plain RELU
             return activation is not Activation.RELU
@@ -74,10 +75,12 @@ def selects(op: Op) -> bool:
 
 
 def keeps_scale(op: Op) -> bool:
+    """Whether the integer kernel needs the same coding on its inputs and its output."""
     return selects(op) or isinstance(op, AveragePool2D | ResizeBilinear)
 
 
 def integer_op(op: Op, dtype: np.dtype[Any]) -> Op | None:
+    """Returns the integer version of a float operator, or None if it has no kernel for `dtype`."""
     if isinstance(op, Unary):
         found = _CURVES.get(op.name)
     elif isinstance(op, Dequantize):
@@ -90,7 +93,7 @@ def integer_op(op: Op, dtype: np.dtype[Any]) -> Op | None:
 
 
 def fixed_coding(op: Op, dtype: np.dtype[Any]) -> Quantization | None:
-    """Of the output, where the kernel leaves no choice."""
+    """Returns the output's scale and zero point if the kernel dictates them, as a softmax does."""
     match integer_op(op, dtype):
         case Sigmoid(tanh):
             steps, zero_point = (128, 0) if tanh else (256, -128)
@@ -105,11 +108,11 @@ def fixed_coding(op: Op, dtype: np.dtype[Any]) -> Quantization | None:
 
 
 def float_islands(graph: Graph, recipe: Recipe) -> dict[Node, str]:
-    """The nodes that stay float, and why."""
+    """Returns the nodes that stay float, each with the reason."""
     nodes = [node for node in graph.nodes if any(map(is_real, (*node.inputs, *node.outputs)))]
     islands: dict[Node, str] = {}
     divisions = unmatched_divisions(graph)
-    coded = set(graph.results)  # what some reader takes as codes
+    coded = set(graph.results)  # the tensors that some later node reads as codes
     for node in reversed(nodes):
         if node.origin.index in recipe.keep_float:
             islands[node] = "as asked"
@@ -131,6 +134,6 @@ def float_islands(graph: Graph, recipe: Recipe) -> dict[Node, str]:
 
 
 def _is_guard(node: Node) -> bool:
-    """Such as the `+ 1e-6` that keeps a logarithm or a quotient finite."""
+    """Whether the node keeps a logarithm or quotient finite, as `x + 1e-6` or `max(x, 1e-6)` do."""
     has_scalar = any(x.data is not None and x.type.size == 1 for x in node.inputs)
     return has_scalar and (isinstance(node.op, Add) or node.op == Combine("MAXIMUM"))

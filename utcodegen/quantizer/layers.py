@@ -1,4 +1,4 @@
-"""The integer form of one node."""
+"""Converts one float node to its integer form."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -34,7 +34,11 @@ _MOST_INT8_CLASSES = 511  # with more, TFLite Micro aborts on a row of nearly eq
 def integer_node(
     node: Node, codings: Mapping[Value, TensorType], calibration: Calibration, recipe: Recipe
 ) -> Node:
-    """Its computed inputs only give the types that it takes. Raises UnsupportedError."""
+    """Returns the integer form of `node`, or raises UnsupportedError if it has none.
+
+    The result's non-constant inputs are placeholders that only say which types it takes.
+    `conversion.py` connects them.
+    """
     op, dtype = integer_op(node.op, recipe.activations), recipe.activations
     assert op
     outputs = [Value(out.name, codings.get(out, out.type)) for out in node.outputs]
@@ -121,7 +125,10 @@ def _svdf_constants(node: Node, state: TensorType) -> list[Value]:
 
 
 def _require_no_overflow(node: Node) -> None:
-    """TFLite Micro's sums have 32 bits, and a multiplier of 1 or more shifts them left."""
+    """Raises UnsupportedError if the node could overflow in TFLite Micro.
+
+    Its accumulators have 32 bits, and a multiplier of 1 or more shifts them left.
+    """
     op, x, out = node.op, node.inputs[0].type, node.outputs[0].type
     if isinstance(op, Composite):
         for step in op.graph.nodes:
@@ -146,6 +153,6 @@ def _require_no_overflow(node: Node) -> None:
 
 
 def _steps(kind: TensorType) -> int:
-    """The furthest that a code can be from the zero point."""
+    """Returns the greatest distance of a code from the zero point."""
     codes = np.iinfo(kind.dtype)
     return max(codes.max - kind.zero_point, kind.zero_point - codes.min)

@@ -1,7 +1,8 @@
 """Finds the few samples that are far larger than all the rest.
 
-In a sum over all samples, such a one hides the errors of the others, which it also makes worse by
-stretching every range. It is often no sample at all, but a header or a value in the wrong unit.
+Such a sample stretches every range, which makes the errors of the others worse. It also hides those
+errors, because it dominates any sum over all samples. Often it is no sample at all, but a header or
+a value in the wrong unit.
 """
 
 from collections.abc import Iterator
@@ -13,29 +14,33 @@ from utcodegen.ir import INT8, Array, Graph
 from utcodegen.quantizer.kernels import is_real
 from utcodegen.quantizer.recipe import Recipe
 
-_FAR = 3  # times larger
-# Beyond these, the other samples would be left with less than 5 bits of 8, or 8 of 16.
+_FAR = 3  # an outlier is more than this many times larger than the rest
+# An outlier this many times larger would leave the other samples less than 5 bits of 8, or 8 bits
+# of 16.
 _RUINOUS_INT8, _RUINOUS_INT16 = 8, 256
 
 
 @dataclass(frozen=True)
 class Outlier:
     sample: int
-    position: int  # of the input
+    position: int  # which of the model's inputs it is in
     peak: float
-    usual: float  # the peak of the samples that are no outliers
-    is_left_out: bool  # of the calibration, as well as of the measurements
+    usual: float  # the peak of the other samples
+    is_left_out: bool  # whether calibration skips it, as the measurements always do
 
 
 def far_larger(sizes: Array, factor: float) -> Array:
-    """Which they are. More than 3, or than 2% of many, are a kind of data and not outliers."""
+    """Returns a mask of the few sizes that are more than `factor` times all the others.
+
+    Few means at most 3, or 2% of a large set. More than that are a kind of data, and not outliers.
+    """
     few = min(max(3, len(sizes) // 50), max(len(sizes) // 4, 1), len(sizes) - 1)
     usual = np.sort(sizes)[-1 - few]
     return np.asarray((sizes > factor * usual) & (usual > 0))
 
 
 def find_outliers(graph: Graph, peaks: Array, recipe: Recipe) -> list[Outlier]:
-    """`peaks` has the largest magnitude of each input of each sample."""
+    """Finds the outliers, given the largest magnitudes as `peaks[sample, input]`."""
     ruinous = _RUINOUS_INT8 if recipe.activations == INT8 else _RUINOUS_INT16
 
     def of_input(position: int, sizes: Array) -> Iterator[Outlier]:

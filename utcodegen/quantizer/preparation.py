@@ -1,4 +1,4 @@
-"""Puts a float graph in the form that quantizes best: each tensor less is a rounding less."""
+"""Simplifies a float graph before quantizing it. Each tensor that is removed saves a rounding."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -73,7 +73,10 @@ def _with_simple_graphs(recipe: Recipe, graph: Graph) -> Graph:
 
 
 def _without_dynamic_range(graph: Graph) -> Graph:
-    """TFLite Micro cannot run it. The products by the weights' scales are folded later."""
+    """Turns dynamic-range layers, which TFLite Micro cannot run, back into float layers.
+
+    The multiplications by the weights' scales remain, and are folded into the weights later.
+    """
     restored: dict[Value, Value] = {}  # so that layers which share weights still do
 
     def real(x: Value, op: Op) -> Value:
@@ -96,7 +99,7 @@ def _without_dynamic_range(graph: Graph) -> Graph:
 
 
 def _fold_into_weights(graph: Graph) -> Graph:
-    """Batch normalization, a separate bias and an activation become part of the layer before."""
+    """Folds batch normalization, a separate bias or an activation into the layer before it."""
 
     def rule(node: Node, upstream: Upstream) -> Replacement:
         op, (x, *others) = node.op, node.inputs
@@ -130,7 +133,7 @@ def _fold_into_weights(graph: Graph) -> Graph:
 
 
 def _by_channel(operand: Value, x: Value, channels: int) -> Array | None:
-    """Its numbers, if it is a constant that has one for all of `x` or one for each channel."""
+    """Returns the operand's values if it is a constant scalar or has one per channel of `x`."""
     if operand.data is None:
         return None
     rows = np.unique(operand.data.reshape(-1, *operand.type.shape[-1:] or (1,)), axis=0)

@@ -1,4 +1,4 @@
-"""The range that each tensor's codes must span: what it can take, as far as any reader can tell."""
+"""Works out the range of real values that each tensor's codes must cover."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -20,7 +20,7 @@ Ranges = dict[Value, Range]
 
 MASKED = -1000  # a softmax's input below this has had a mask added
 _EVERYTHING = Range(-math.inf, math.inf)
-_VANISHED = 12  # exp(-12) is less than half a step of any output
+_VANISHED = 12  # exp(-12) is less than half a step of any softmax output
 
 
 def range_of(value: Value, ranges: Mapping[Value, Range]) -> Range:
@@ -28,6 +28,7 @@ def range_of(value: Value, ranges: Mapping[Value, Range]) -> Range:
 
 
 def possible(graph: Graph, peaks: Mapping[Value, Peaks], recipe: Recipe) -> Ranges:
+    """Returns the range that each tensor is likely to take, which can exceed what was seen."""
     ranges = {value: found.seen() for value, found in peaks.items()}
     for node in graph.nodes:
         op = node.op
@@ -53,7 +54,11 @@ def relevant(
     islands: Collection[Node],
     recipe: Recipe,
 ) -> Ranges:
-    """`floors` has the least of the rows' maxima, for each softmax that has a mask."""
+    """Clips each tensor's range where the layers that read it saturate anyway.
+
+    The flat ends of a sigmoid are an example. For each softmax whose input is masked, `floors`
+    holds the smallest of its rows' maxima. Inputs far below that all give 0.
+    """
     needs = dict.fromkeys(graph.results, _EVERYTHING)
 
     def narrowed(value: Value) -> Range:
@@ -73,7 +78,7 @@ def relevant(
 
 
 def passed_on(node: Node, position: int, out: Range, ranges: Mapping[Value, Range]) -> Range:
-    """An input beyond this takes the output beyond `out` too."""
+    """Returns the range of an input beyond which the node's output would be outside `out`."""
     if selects(node.op) or isinstance(node.op, Requantize):
         return out
     if isinstance(node.op, Add):
@@ -83,7 +88,7 @@ def passed_on(node: Node, position: int, out: Range, ranges: Mapping[Value, Rang
 
 
 def _unsaturated(function: str, bits: int) -> Range:
-    """Beyond this, the function is within half a step of its limit."""
+    """Returns the input range outside which the function is within half a step of its limit."""
     edge = (bits + 1) * math.log(2)
     return {
         "LOGISTIC": Range(-edge, edge),

@@ -1,4 +1,4 @@
-"""The choices that a user has."""
+"""The user's options for quantizing a model."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -10,10 +10,11 @@ from utcodegen.ir import FLOAT32, Array
 LARGEST = float(np.finfo(FLOAT32).max)
 ENOUGH_SAMPLES = 100
 
-_TAIL = 5  # samples
+_TAIL = 5  # how many of the most extreme samples are kept
 _BINS = 2048
-_DEEPEST_COVARIANCE = 1024  # which takes 8 MiB
-_CANDIDATES = np.linspace(1, 1 / 64, 64)  # shares of an end of the range
+_DEEPEST_COVARIANCE = 1024  # the longest vectors whose covariance is kept, which then takes 8 MiB
+# the fractions of each end of a range that the MSE method tries
+_CANDIDATES = np.linspace(1, 1 / 64, 64)
 
 
 class Range(NamedTuple):
@@ -22,7 +23,7 @@ class Range(NamedTuple):
 
     @classmethod
     def of(cls, data: Array) -> Self:
-        """With 0, which every coding holds."""
+        """Returns the range of `data`, widened to include 0, which every coding must represent."""
         ends = np.clip([data.min(initial=0), data.max(initial=0)], -LARGEST, LARGEST)
         return cls(*ends.tolist())
 
@@ -31,6 +32,7 @@ class Range(NamedTuple):
         return Range(min(lows), max(highs))
 
     def within(self, low: float, high: float) -> "Range":
+        """Clips the range to `[low, high]`, but never so far that it would exclude 0."""
         return Range(max(self.low, min(low, 0)), min(self.high, max(high, 0)))
 
     @property
@@ -54,22 +56,22 @@ class Peaks:
         return Range(-below, above)
 
     def expected(self) -> Range:
-        """What ENOUGH_SAMPLES would probably have shown.
+        """Estimates the range that ENOUGH_SAMPLES samples would have shown.
 
-        In an exponential tail, the greatest of n values grows with log n, times the mean excess
-        over a threshold. At a hard limit that excess is 0, and so the range stays.
+        If the tail is exponential, the maximum of n values grows by log n times the mean excess
+        over a threshold. At a hard limit, such as a ReLU6's, that excess is 0 and the range stays.
         """
         if not 1 < self._count < ENOUGH_SAMPLES:
             return self.seen()
         excess = (self._peaks[1:] - self._peaks[0]).mean(axis=0)
-        # One sample far from the rest is no tail, so an end at most doubles.
+        # One sample far from the rest is not evidence of a tail, so an end at most doubles.
         growth = np.minimum(excess * math.log(ENOUGH_SAMPLES / self._count), self._peaks[-1])
         below, above = np.minimum(self._peaks[-1] + growth, LARGEST).tolist()
         return Range(-below, above)
 
 
 class Histogram:
-    """Of the values other than 0, which any range holds exactly."""
+    """A histogram of a tensor's values. It skips zeros, which any range represents exactly."""
 
     def __init__(self, span: Range) -> None:
         self._span, self._counts = span, np.zeros(_BINS)
@@ -82,13 +84,13 @@ class Histogram:
             self._counts += np.bincount(bins, minlength=_BINS)
 
     def percentile(self, percent: float) -> Range:
-        """That share of the values is below the top, and as many are above the bottom."""
+        """Returns the range with `percent` of the values below its top, and above its bottom."""
         edges, spare = np.linspace(*self._span, _BINS + 1), self._counts.sum() * (1 - percent / 100)
         below, above = (np.sum(np.cumsum(self._counts[::way]) < spare) for way in (1, -1))
         return self._span.within(float(edges[below]), float(edges[_BINS - above]))
 
     def least_error(self, steps: int) -> Range:
-        """The range at which clipping and rounding give the least squared error together."""
+        """Returns the range that minimizes the squared error of clipping and rounding together."""
         edges = np.linspace(*self._span, _BINS + 1)
         centres = (edges[:-1] + edges[1:]) / 2
         lows, highs = np.outer(self._span, _CANDIDATES)
@@ -108,7 +110,7 @@ class Moments:
         self._products = np.zeros((groups, depth, depth)) if depth <= _DEEPEST_COVARIANCE else None
 
     def add(self, vectors: Array) -> None:
-        """[group, vector, depth]"""
+        """Adds vectors that are given as an array of shape [group, vector, depth]."""
         vectors = vectors.astype(np.float64)
         self.count += vectors.shape[1]
         self._sums += vectors.sum(axis=1)

@@ -1,4 +1,4 @@
-"""Several nodes that stand for one."""
+"""Helps to replace one node by a sequence of nodes."""
 
 from dataclasses import dataclass, replace
 
@@ -31,7 +31,7 @@ def constant_like(numbers: Array | float, kind: TensorType) -> Value:
 
 
 class Steps(list[Node]):
-    """Calling it appends a node, and gives that node's result."""
+    """The nodes that replace one node. `step(op, *inputs)` appends one and returns its result."""
 
     def __init__(self, original: Node) -> None:
         self._original = original
@@ -39,7 +39,7 @@ class Steps(list[Node]):
     def __call__(
         self, op: Op, *operands: Value | Array | float, kind: TensorType | None = None
     ) -> Value:
-        """The result has the type and scale of `kind`, or else of the original's output."""
+        """The result has the dtype and scale of `kind`, by default the original output's."""
         out = self._original.outputs[0]
         kind = kind or out.type
         inputs = tuple(x if isinstance(x, Value) else real_constant(out.name, x) for x in operands)
@@ -49,7 +49,7 @@ class Steps(list[Node]):
         return result
 
     def replacement(self) -> Replacement:
-        """The nodes, of which the last ones write the original's outputs. None for no nodes."""
+        """Returns the nodes, with the last ones writing the original's outputs. None if empty."""
         if not self:
             return None
         outputs = self._original.outputs

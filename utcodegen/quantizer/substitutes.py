@@ -1,4 +1,4 @@
-"""Respells float operators with others that TFLite Micro has integer kernels for."""
+"""Replaces float operators by equivalents that TFLite Micro has integer kernels for."""
 
 import math
 from dataclasses import replace
@@ -84,7 +84,8 @@ def _average(op: AveragePool2D, x: Value, step: Steps) -> None:
         if op.window.size == (height, width) and op.activation is Activation.NONE:
             step(Mean((1, 2), keep_dims=True), x)
     elif not op.window.is_same(height, width):
-        # TFLite cannot leave this padding out of the count, so it is counted and then made up for.
+        # TFLite's pool cannot express this padding. So pad with zeros, average over the whole
+        # window, and multiply to correct for the zeros that were counted.
         margins = (0, 0), (down.before, down.after), (across.before, across.after), (0, 0)
         bare = Window(*(replace(slide, before=0, after=0) for slide in (down, across)))
         counts = sum(seen for _, _, seen in op.window.taps(np.ones((1, height, width, 1)), fill=0))

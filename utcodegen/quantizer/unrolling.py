@@ -36,7 +36,7 @@ def _unrolled(loop: Node, _: Upstream) -> Replacement:
 
 
 def _applied(graph: Graph, inputs: Sequence[Value]) -> Graph:
-    """A copy that reads `inputs`, less whatever they make constant."""
+    """Copies `graph` to read `inputs`, and folds whatever becomes constant as a result."""
     copies = dict(zip(graph.inputs, inputs, strict=True))
     copies |= {out: replace(out) for node in graph.nodes for out in node.outputs}
 

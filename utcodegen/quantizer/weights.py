@@ -1,4 +1,4 @@
-"""Weights and biases as codes."""
+"""Quantizes weights and biases."""
 
 import numpy as np
 
@@ -10,18 +10,18 @@ from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.quantizer.recipe import Recipe
 from utcodegen.quantizer.statistics import Moments
 
-_LARGEST_BIAS = {INT32: 2**30, INT64: 2**40}  # leaves the products room in TFLite Micro's sum
+_LARGEST_BIAS = {INT32: 2**30, INT64: 2**40}  # leaves room for the products in the accumulator
 _LEAST_MULTIPLIER = 2**-24  # keeps the shift of a dead channel in range
 _CLIPPINGS = np.linspace(1, 0.3, 15)
 
 
 def _bits(op: Weighted, recipe: Recipe) -> int:
-    """TFLite Micro has no int4 transposed convolution."""
+    """Returns the width of the weights. TFLite Micro has no int4 transposed convolution."""
     return recipe.weight_bits if isinstance(op, Conv2D | DepthwiseConv2D | FullyConnected) else 8
 
 
 def observe(node: Node, x: Array, moments: dict[Value, Moments]) -> None:
-    """Notes what the node's filters multiply, if it has any."""
+    """Adds the vectors that the node's filters multiply to `moments`, if it has filters."""
     op = node.op
     if isinstance(op, FullyConnected):
         vectors = x.reshape(1, -1, node.inputs[1].type.shape[1])
@@ -48,7 +48,7 @@ def bias_type(x: TensorType) -> np.dtype[np.signedinteger]:
 def coded_filters(
     node: Node, x: TensorType, out: TensorType, moments: Moments | None, recipe: Recipe
 ) -> tuple[Value, Value]:
-    """The weights and the bias of a Weighted node."""
+    """Returns the quantized weights and bias of a Weighted node."""
     op, (_, weights, bias) = node.op, node.inputs
     assert isinstance(op, Weighted) and weights.data is not None and bias.data is not None
     bits, by_channel = _bits(op, recipe), np.moveaxis(weights.data, op.channel_axis, 0)
@@ -64,7 +64,7 @@ def coded_filters(
     scales = np.maximum(scales, floors.max() if one_scale else floors).astype(np.float32)
     steps = np.broadcast_to(scales, len(filters))[:, None]
     codes = _rounded(filters / steps, top, moments)
-    if moments:  # the bias takes up the mean of the rounding's effect
+    if moments:  # correct the bias for the mean error that rounding the weights causes
         errors = (codes * steps - filters).reshape(len(moments.mean()), -1, filters.shape[1])
         offsets = offsets - (errors @ moments.mean()[..., None]).ravel()
     data = np.moveaxis(codes.reshape(by_channel.shape), 0, op.channel_axis).astype(INT8)
@@ -74,7 +74,7 @@ def coded_filters(
 
 
 def least_scale(offsets: Array, x: TensorType, dtype: np.dtype[np.signedinteger]) -> Array:
-    """For weights, so that these biases fit their type."""
+    """Returns the smallest weight scales at which these biases still fit in `dtype`."""
     return np.maximum(np.abs(offsets) / (_LARGEST_BIAS[dtype] * float(x.scale)), 2.0**-100)
 
 
@@ -89,7 +89,10 @@ def coded_bias(
 
 
 def _least_error_scales(rows: Array, top: int) -> Array:
-    """With few codes, it pays to clip the largest weights of a row."""
+    """Returns the scale with the least squared error for each row.
+
+    With few codes, as in int4, it pays to clip a row's largest weights.
+    """
     widest = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 2.0**-100) / top
     errors = [
         np.square(np.rint(rows / steps).clip(-top, top) * steps - rows).sum(axis=1)
@@ -99,7 +102,7 @@ def _least_error_scales(rows: Array, top: int) -> Array:
 
 
 def _rounded(exact: Array, top: int, moments: Moments | None) -> Array:
-    """Rounds one tap at a time, and moves the later taps so as to cancel its error.
+    """Rounds one tap of each filter at a time, and adjusts the later taps to cancel its error.
 
     This is GPTQ (Frantar et al., 2022). Without a covariance, each weight takes its nearest code.
     """

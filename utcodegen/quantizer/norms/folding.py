@@ -1,4 +1,4 @@
-"""Moves all that is linear in a normalization into the layers around it, where it costs nothing."""
+"""Folds the linear parts of a normalization into the layers around it, where they cost nothing."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,12 +17,16 @@ from utcodegen.passes.dead_code import remove_dead_nodes
 from utcodegen.quantizer.norms.operator import Normalization
 from utcodegen.quantizer.steps import Steps, real_constant
 
-_ROUNDING = 1e-5  # of the largest gain; recognition leaves errors smaller than this
+# A difference below this share of the largest gain is a rounding error that recognition left.
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
 class _Tail:
-    """What follows a normalization: `activation(y * gain + offset)`, in its shape."""
+    """The nodes after a normalization that together compute `activation(y * gain + offset)`.
+
+    `gain` and `offset` have the shape of the normalization's output `y`.
+    """
 
     nodes: tuple[Node, ...]
     gain: Array
@@ -43,6 +47,7 @@ class _Editor:
                 self.readers[x].append(node)
 
     def final_readers(self, value: Value) -> Iterator[Node | None]:
+        """Yields the nodes that read `value`, looking through any reshapes."""
         for node in self.readers[value]:
             if node and isinstance(node.op, Reshape):
                 yield from self.final_readers(node.outputs[0])
@@ -50,7 +55,10 @@ class _Editor:
                 yield node
 
     def mixes_channels(self, layer: Node | None) -> bool:
-        """Whether each filter reads all channels. Shared weights are left, to be stored once."""
+        """Whether the layer's filters each read all channels, and its weights are its own.
+
+        Shared weights are not changed, so that they are still stored once.
+        """
         if not (layer and isinstance(layer.op, Conv2D | FullyConnected)):
             return False
         x, weights, _ = layer.inputs
@@ -83,7 +91,10 @@ def fold_normalizations(graph: Graph) -> Graph:
 
 
 def _centre_in_layer_before(op: Normalization, x: Value, editor: _Editor) -> bool:
-    """A layer gives centred rows if its filters add up to 0, and so do its biases."""
+    """Makes the preceding layer subtract the row's mean, if it can. Returns whether it did.
+
+    A layer's output has a mean of 0 across channels if its filters sum to 0, and its biases too.
+    """
     shape, layer = x.type.shape, editor.producers.get(x)
     while layer and isinstance(layer.op, Reshape):
         layer = editor.producers.get(layer.inputs[0])
@@ -127,7 +138,10 @@ def _tail(norm: Node, editor: _Editor) -> _Tail:
 
 
 def _scale_in_layers_after(tail: _Tail, editor: _Editor) -> _Tail | None:
-    """What is left of the tail, if every layer that reads it can take it into its weights."""
+    """Folds the tail's gain and offset into the layers that read it, and returns what is left.
+
+    It changes nothing and returns None unless every one of those layers can take them.
+    """
     layers = list(editor.final_readers(tail.nodes[-1].outputs[0]))
     if tail.activation is not Activation.NONE or not all(map(editor.mixes_channels, layers)):
         return None
@@ -138,7 +152,8 @@ def _scale_in_layers_after(tail: _Tail, editor: _Editor) -> _Tail | None:
             _compact(terms.reshape(-1, filters.shape[-1]), tail.gain)
             for terms in (tail.gain, tail.offset)
         )
-        # Padding is 0 after the offset, and would be so before it.
+        # A convolution pads with 0 after the offset is added. Once the offset is folded, the
+        # padding would get the offset too.
         pads = isinstance(layer.op, Conv2D) and layer.op.window.leaves(
             *layer.inputs[0].type.shape[1:3]
         )
@@ -152,7 +167,10 @@ def _scale_in_layers_after(tail: _Tail, editor: _Editor) -> _Tail | None:
 
 
 def _rebuilt(norm: Node, op: Normalization, tail: _Tail) -> tuple[Node, ...]:
-    """A gain that is the same all along a row joins the division, and is applied once a row."""
+    """Returns the nodes that replace a normalization and its tail.
+
+    A gain that is constant along each row is merged into the division, and so applied once a row.
+    """
     gain, offset = _compact(tail.gain, tail.gain), _compact(tail.offset, tail.gain)
     step = Steps(replace(norm, outputs=tail.nodes[-1].outputs))
     if _is_flat(gain, op.axes):
@@ -171,7 +189,8 @@ def _is_flat(terms: Array, axes: Shape) -> bool:
 
 
 def _compact(terms: Array, gain: Array) -> Array:
-    """With length 1 along each axis where they do not vary, and 0 for what is only rounding."""
+    """Shrinks each axis along which `terms` is constant to length 1, and zeroes negligible
+    terms."""
     rounding = _ROUNDING * np.abs(gain).max()
     for axis in range(terms.ndim):
         mean = terms.mean(axis, keepdims=True)

@@ -1,7 +1,8 @@
-"""Spells a normalization with operators that TFLite Micro has.
+"""Expresses a normalization in operators that TFLite Micro has.
 
-Every integer form holds rows of any level that the input's codes can, whether or not the samples
-had such rows: the scales inside it follow from the scale of its input.
+There are two integer forms. The short one is built on the int8 L2_NORMALIZATION, and the wide one
+computes in int16. Both handle rows of any magnitude that the input's codes can hold, even if no
+sample had such rows, because the scales inside them follow from the scale of the input.
 """
 
 import math
@@ -31,15 +32,19 @@ from utcodegen.quantizer.weights import coded_bias
 _TOP = 2**15 - 1
 _UNIT_STEP = 1 / 128  # of the output of an int8 L2_NORMALIZATION
 _MOST_SHORT_NOISE = 10 ** (-31 / 10)  # 31 dB below the signal
-_ROOM = 1.25  # for data that goes beyond the samples
-_MOST_TERMS = 2**16  # in a sum of int16 codes, which has 32 bits
-_LEAST_PEAK = 256  # codes, which keeps the multiplier of their squares below 1
-# Rows, and their sizes, that a matrix product is used for. Each row is a call of its kernel.
+_ROOM = 1.25  # headroom for data that goes beyond the samples
+_MOST_TERMS = 2**16  # the most int16 codes that a 32-bit sum can take
+_LEAST_PEAK = 256  # in codes; this keeps the multiplier of the squares below 1
+# A matrix product sums the squares only for at most this many rows, of these sizes, since each row
+# is one call of its kernel.
 _MOST_PRODUCTS, _PRODUCT_SIZES = 128, range(32, 2**14)
 
 
 def can_be_short(op: Normalization, x: TensorType, levels: Levels) -> bool:
-    """Whether the quickest form is accurate: it rounds coarsely, and subtracts the mean in int8."""
+    """Whether the short form, which is the fastest, is accurate enough for this normalization.
+
+    It rounds its output coarsely, and subtracts the mean in int8.
+    """
     x = _centred(x, levels) if op.centres else x
     size, step = op.row_size(x.shape), float(x.scale)
     squared_steps = _UNIT_STEP**2 + (step**2 * levels.noise_gain() if op.centres else 0)
@@ -52,7 +57,7 @@ def can_be_short(op: Normalization, x: TensorType, levels: Levels) -> bool:
 
 
 def float_form(node: Node) -> Node:
-    """Any other operator is its own float form."""
+    """Expresses a normalization in float operators. Any other node is returned unchanged."""
     if not isinstance(op := node.op, Normalization):
         return node
     (x,), step = node.inputs, Steps(node)
@@ -68,10 +73,13 @@ def float_form(node: Node) -> Node:
 
 
 def integer_form(node: Node, levels: Levels) -> Composite:
-    """`node` has the integer types already. Raises UnsupportedError."""
+    """Expresses a normalization in integer operators, or raises UnsupportedError.
+
+    The tensors of `node` must have their integer types already.
+    """
     op, (x,), step = node.op, node.inputs, Steps(node)
     assert isinstance(op, Normalization)
-    # Rounding the input adds more than this to the length of a row.
+    # Drop an epsilon this small: rounding the input adds more than that to the length of a row.
     if op.epsilon <= float(x.type.scale) * math.sqrt(op.row_size(x.type.shape)) / 4:
         op = replace(op, guard=Guard.UNDER_ROOT, epsilon=0.0)
     require(op.guard is Guard.UNDER_ROOT, "its epsilon is large, and is not under the root")
@@ -96,7 +104,10 @@ def _constant(numbers: Array | float, dtype: np.dtype[np.signedinteger]) -> Valu
 
 
 def _centred(x: TensorType, levels: Levels) -> TensorType:
-    """For `x` less its mean. Where that fits the same scale, it is not rounded a second time."""
+    """Returns the coding for `x` minus its mean.
+
+    It keeps the scale of `x` if the values fit, so that they are not rounded a second time.
+    """
     needed = spanning(levels.span, x.dtype) if levels.span.reach else x
     return replace(
         needed,
@@ -106,7 +117,10 @@ def _centred(x: TensorType, levels: Levels) -> TensorType:
 
 
 def _short(op: Normalization, x: Value, levels: Levels, step: Steps) -> None:
-    """L2_NORMALIZATION sums the squares in 32 bits. An extra element in each row is its epsilon."""
+    """Builds the short form on L2_NORMALIZATION, which sums the squares in 32 bits.
+
+    That operator has no epsilon, so each row is padded with one element of that value.
+    """
     shape, unit = x.type.shape, with_step(INT8, _UNIT_STEP)
     if op.centres:
         x = step(Sub(), x, _by_row(Mean, op, x, x.type, step), kind=_centred(x.type, levels))
@@ -122,7 +136,11 @@ def _short(op: Normalization, x: Value, levels: Levels, step: Steps) -> None:
 
 
 def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: Steps) -> None:
-    """In int16, which holds the squares of 8-bit codes. An int16 input is divided twice."""
+    """Builds the wide form in int16, which holds the squares of 8-bit codes.
+
+    The squares of int16 codes do not fit, so such an input is normalized twice: roughly, then
+    finely.
+    """
     if out.dtype == INT8:
         x = step(Requantize(), x, kind=widened(x.type))
     peak = max(_ROOM * levels.span.reach, _LEAST_PEAK * float(x.type.scale))
@@ -132,8 +150,8 @@ def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: St
     total, least = _sum_of_squares(op, x, peak, peak * root_size, step)
     guard = _constant(op.epsilon**2, INT16) if op.epsilon else None
     if out.dtype == INT16:
-        # A rough factor takes up to 45 dB out of the spread of the levels, and its error divides
-        # out again. Rows then have a length of about 1 at most.
+        # The rough factor narrows the spread of the rows' lengths by up to 45 dB, and the second
+        # division cancels its error. Rows then have a length of about 1 at most.
         rough = step(Rsqrt(), total, kind=_up_to(1 / max(least, op.epsilon)))
         peak = _ROOM**2 * max(levels.sharpest, 1 / root_size)
         x = step(Mul(), x, rough, kind=_up_to(peak))
@@ -156,11 +174,14 @@ def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: St
 def _sum_of_squares(
     op: Normalization, x: Value, peak: float, longest: float, step: Steps
 ) -> tuple[Value, float]:
-    """For elements up to `peak` and rows up to `longest`, with the least length that it shows."""
+    """Returns each row's sum of squares, and the smallest row length that this sum can resolve.
+
+    The scales allow for elements up to `peak`, and row lengths up to `longest`.
+    """
     shape, size, kind = x.type.shape, op.row_size(x.type.shape), _up_to(longest**2)
     count, outer = x.type.size // size, shape[: op.axes[0]]
     if math.prod(outer) == count <= _MOST_PRODUCTS and size in _PRODUCT_SIZES:
-        # Each row times itself is twice as quick, and stores no squares.
+        # A matrix product of each row with itself is twice as fast, and stores no squares.
         rows = step(Reshape((count, 1, size)), x, kind=x.type)
         no_bias = coded_bias("", np.zeros(1), x.type, x.type, INT64)
         total = step(MatMul(FullyConnected(Activation.NONE, True)), rows, rows, no_bias, kind=kind)
@@ -174,7 +195,7 @@ def _sum_of_squares(
 def _by_row(
     reduction: type[Sum], op: Normalization, x: Value, kind: TensorType, step: Steps
 ) -> Value:
-    """A row that is too long for one sum is reduced an axis at a time."""
+    """Sums or averages each row. A row too long for one 32-bit sum is reduced an axis at a time."""
     is_long = op.row_size(x.type.shape) > _MOST_TERMS
     for axis in op.axes[:-1] if is_long else ():
         partial = x.type if reduction is Mean else _up_to(_reach(x) * x.type.shape[axis])

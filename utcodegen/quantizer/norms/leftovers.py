@@ -1,6 +1,7 @@
-"""Finds divisions by a level that are no Normalization, such as one with a computed gain.
+"""Finds normalizations that were not recognized, such as one whose gain is computed.
 
-They have no integer form that holds quiet rows, so their squares and factors stay float.
+They have no integer form that is accurate for rows of small values, so the nodes from their squares
+to their division stay float.
 """
 
 from collections.abc import Mapping
@@ -14,13 +15,13 @@ from utcodegen.ops.reduce import Sum
 from utcodegen.ops.strided import Strided
 from utcodegen.ops.unary import Unary
 
-_DEEPEST = 10  # nodes from a square to the division
+_DEEPEST = 10  # the most nodes between a square and the division
 
 
 def unmatched_divisions(graph: Graph) -> set[Node]:
     producers = {out: node for node in graph.nodes for out in node.outputs}
     found: set[Node] = set()
-    factors: set[Value] = set()  # that grow as a row gets quieter
+    factors: set[Value] = set()  # tensors that grow as the values of a row shrink
     for node in graph.nodes:
         op, (out, *_) = node.op, node.outputs
         if out.type.dtype != FLOAT32:
@@ -34,7 +35,8 @@ def unmatched_divisions(graph: Graph) -> set[Node]:
             continue
         if factors.intersection(node.inputs):
             found.add(node)
-            # The product with the rows themselves is the first to have an even level.
+            # The chain ends at the product with the rows themselves, whose magnitude no longer
+            # depends on the row.
             others = (x for x in node.inputs if x not in factors and x.data is None)
             factors.update([] if any(x.type.size == out.type.size for x in others) else [out])
     return found
@@ -43,7 +45,7 @@ def unmatched_divisions(graph: Graph) -> set[Node]:
 def _from_squares(
     value: Value, producers: Mapping[Value, Node], depth: int, is_summed: bool = False
 ) -> list[Node]:
-    """The nodes that lead to `value` from a square that they sum, with that square."""
+    """Returns the nodes on the paths from a summed square to `value`, including the square."""
     node = producers.get(value)
     if not (node and depth):
         return []

@@ -11,7 +11,7 @@ from utcodegen.quantizer.statistics import Range
 
 
 class Guard(Enum):
-    """How the constant `e` keeps the length `n` of a silent row from being 0."""
+    """How the epsilon `e` keeps the divisor above 0 when a row's length `n` is 0."""
 
     UNDER_ROOT = auto()  # sqrt(n**2 + e**2)
     ADDED = auto()  # n + e
@@ -22,13 +22,13 @@ class Guard(Enum):
 class Normalization(Op):
     """Scales each row to the length `gain`. A row is the elements that differ only along `axes`.
 
-    Dividing by a standard deviation is the same, with the root of the row's size as the gain.
+    Dividing by the standard deviation is the same, with `sqrt(row size)` as the gain.
     """
 
     axes: Shape
     centres: bool  # whether it first subtracts the row's mean
     guard: Guard
-    epsilon: float  # a length
+    epsilon: float  # in the units of a row's length, not of its square
     gain: Array  # broadcasts against the input
     short: bool = False  # whether the int8 form is to be built on L2_NORMALIZATION
 
@@ -43,7 +43,7 @@ class Normalization(Op):
         return bool((self.gain != 1).any())
 
     def rows(self, x: Array) -> tuple[Array, Array]:
-        """The elements that are divided, and the length of each row of them."""
+        """Returns the elements to divide, centred if need be, and the length of each row."""
         x = x.astype(np.float64)
         x = x - x.mean(self.axes, keepdims=True) if self.centres else x
         return x, np.sqrt(np.square(x).sum(self.axes, keepdims=True))
@@ -58,7 +58,7 @@ class Normalization(Op):
 
 
 class Levels:
-    """What the samples showed of the rows of one normalization."""
+    """Statistics of the rows that one normalization saw during calibration."""
 
     def __init__(self) -> None:
         self.span = Range(0, 0)  # of the elements that are divided
@@ -70,11 +70,11 @@ class Levels:
         x, lengths = op.rows(x)
         peaks = np.abs(x).max(op.axes, keepdims=True)
         self.span = self.span.hull(Range.of(x))
-        with np.errstate(all="ignore"):  # a silent row has no length
+        with np.errstate(all="ignore"):  # a row of zeros has the length 0
             self.sharpest = max(self.sharpest, float(np.nan_to_num(peaks / lengths).max()))
             self._inverse_squares += float(np.sum(op.guarded(lengths) ** -2))
         self._count += lengths.size
 
     def noise_gain(self) -> float:
-        """The mean factor by which the division raises the power of noise in the input."""
+        """Returns the mean factor by which the division amplifies the power of input noise."""
         return self._inverse_squares / self._count

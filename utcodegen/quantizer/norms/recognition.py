@@ -1,8 +1,8 @@
 """Finds normalizations by what they compute, since every framework spells them differently.
 
-A candidate is the plain arithmetic that leads from one tensor, through a root, to another of the
-same size. It is run on noise at many levels, and is replaced only if a Normalization gives the
-same results at all of them.
+A candidate is a stretch of plain arithmetic that leads from one tensor, through a square root, to
+another tensor of the same size. It is run on noise of many magnitudes, and is replaced only if a
+Normalization gives the same results for all of them.
 """
 
 import math
@@ -32,24 +32,25 @@ _Function = Callable[[Array], Array]
 
 _ROOTS = Unary("SQRT"), Unary("RSQRT"), Combine("POW"), L2Normalize()
 _MOST_NODES = 32
-_LEVELS = 16.0 ** np.arange(5, -14, -1)  # of the noise, from far above any epsilon to far below
-_LEAST_EPSILON = 1e-18  # for a guard below those levels; a float32 still holds its square
+# The magnitudes of the noise, from far above any epsilon to far below.
+_LEVELS = 16.0 ** np.arange(5, -14, -1)
+_LEAST_EPSILON = 1e-18  # for an epsilon below those levels; a float32 still holds its square
 _FITTING_RUNS = 4
-_TOLERANCE = 1e-3  # of a result's length; float32 rounding is far less
+_TOLERANCE = 1e-3  # as a share of a result's length; float32 rounding is far smaller
 _PLAIN_RANK = 4  # every kernel of TFLite Micro takes this many axes
 
 
 @dataclass(frozen=True)
 class _Match:
     source: Value
-    shape: Shape  # in which the rows lie along whole axes
+    shape: Shape  # a shape for the source in which each row covers whole axes
     op: Normalization
     gain: Array
     offset: Array
 
 
 def recognize_normalizations(graph: Graph, recipe: Recipe) -> Graph:
-    """Each becomes a Normalization to length 1, a product and a sum."""
+    """Replaces each normalization by a Normalization to length 1, then a Mul and an Add."""
     places = {out: place for place, node in enumerate(graph.nodes) for out in node.outputs}
 
     def rule(end: Node, upstream: Upstream) -> Replacement:
@@ -61,7 +62,7 @@ def recognize_normalizations(graph: Graph, recipe: Recipe) -> Graph:
             bare = replace(end, op=replace(end.op, activation=Activation.NONE))
         best, nodes = None, [end]
         for part in _candidates(bare, upstream, places):
-            # Going further back is of use only if it takes in the subtraction of the mean.
+            # After one match, a larger candidate is better only if it also subtracts the mean.
             found = _match(part, (True,) if best else (False, True))
             if found:
                 best, nodes = found, list(part.nodes)
@@ -82,7 +83,7 @@ def recognize_normalizations(graph: Graph, recipe: Recipe) -> Graph:
 
 
 def _candidates(end: Node, upstream: Upstream, places: dict[Value, int]) -> Iterator[Graph]:
-    """Walks back from `end`, and gives the nodes so far whenever they read just one tensor."""
+    """Walks back from `end`, and yields the nodes so far whenever they read just one tensor."""
     nodes, size = [end], end.outputs[0].type.size
     needed = {x for x in end.inputs if x.data is None}
     while needed and len(nodes) <= _MOST_NODES:
@@ -98,7 +99,11 @@ def _candidates(end: Node, upstream: Upstream, places: dict[Value, int]) -> Iter
 
 
 def _is_plain(node: Node, size: int) -> bool:
-    """Noise could miss a clamp, so one is allowed only on a row's statistics, as its guard."""
+    """Whether the node may be part of a candidate.
+
+    Testing with noise could miss a clamp, so a clamp is allowed only on a row's statistics, where
+    it acts as the guard.
+    """
     op, is_statistic = node.op, node.outputs[0].type.size < size
     if not all(map(is_real, node.inputs)):
         return False
@@ -120,14 +125,15 @@ def _match(part: Graph, centrings: tuple[bool, ...]) -> _Match | None:
     if not layout:
         return None
     shape, axes = layout
-    # A look-alike can agree by chance on long rows, so the check's noise is of another kind.
+    # Another function can agree by chance on long rows, so the fit is checked on noise of a
+    # different distribution.
     fitting = random.normal(1, size=(_FITTING_RUNS, *shape)) * _LEVELS[0]
     checking = random.exponential(size=shape) ** 2 * np.linspace(1, 3, source.type.size).reshape(
         shape
     )
     for centres in centrings:
         op = Normalization(axes, centres, Guard.UNDER_ROOT, 0.0, np.ones((1,) * len(shape)))
-        with np.errstate(all="ignore"):  # what is no normalization may give anything
+        with np.errstate(all="ignore"):  # a candidate that is no normalization may give NaN
             gain, offset = _gain_and_offset(run, op, fitting)
             guarded = _with_guard(run, replace(op, gain=gain), offset, checking)
         if guarded:
@@ -136,7 +142,10 @@ def _match(part: Graph, centrings: tuple[bool, ...]) -> _Match | None:
 
 
 def _layout(run: _Function, noise: Array) -> tuple[Shape, Shape] | None:
-    """A shape, and the axes of a row in it. The first row is what the first element affects."""
+    """Finds the rows: returns a shape for the tensor, and the axes of it that a row covers.
+
+    It sets the first element to NaN. The outputs that then change are the first row.
+    """
     spoiled = noise.copy()
     spoiled.flat[0] = np.nan
     row = np.flatnonzero(run(noise) != run(spoiled))
@@ -145,7 +154,8 @@ def _layout(run: _Function, noise: Array) -> tuple[Shape, Shape] | None:
     axes = tuple(n for n, steps in enumerate(np.unravel_index(row, noise.shape)) if steps.any())
     if noise.ndim <= _PLAIN_RANK and math.prod(noise.shape[axis] for axis in axes) == len(row):
         return noise.shape, axes
-    # The row splits an axis, as a group of channels does. Find its loops, from the innermost.
+    # The row covers only part of an axis, as a group of channels does. Split the tensor into axes
+    # that are inside or outside the row, starting with the innermost.
     lengths: list[tuple[int, bool]] = []
     while len(row) > 1:
         regular = row == np.arange(len(row)) * row[1]
@@ -162,7 +172,7 @@ def _layout(run: _Function, noise: Array) -> tuple[Shape, Shape] | None:
 
 
 def _gain_and_offset(run: _Function, op: Normalization, noises: Array) -> tuple[Array, Array]:
-    """By least squares for each element, on noise so loud that no guard matters."""
+    """Fits each element's gain and offset by least squares, on noise too large for any guard."""
     results, units = np.array(list(map(run, noises))), [np.divide(*op.rows(x)) for x in noises]
     offset = (results[0] + run(-noises[0])) / 2
     return np.sum((results - offset) * units, axis=0) / np.square(units).sum(axis=0), offset
@@ -171,11 +181,11 @@ def _gain_and_offset(run: _Function, op: Normalization, noises: Array) -> tuple[
 def _with_guard(
     run: _Function, op: Normalization, offset: Array, noise: Array
 ) -> Normalization | None:
-    """The guard that explains the results at every level, if one does."""
+    """Returns `op` with the guard that reproduces the results at every level, or else None."""
     x, lengths = op.rows(noise)
     noise, loud = noise / lengths, x / lengths * op.gain  # now a level is the length of each row
     allowed = _TOLERANCE * np.linalg.norm(loud)
-    shares = []  # of the loud result, for each level
+    shares = []  # for each level, the result's size relative to the result without a guard
     for level in _LEVELS:
         result = run(noise * level) - offset
         shares.append(np.vdot(result, loud) / np.vdot(loud, loud))
