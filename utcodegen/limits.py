@@ -1,7 +1,7 @@
-"""The largest model that is taken. docs/limits.md states the same numbers.
+"""The limits on the size of a model. docs/limits.md states the same numbers.
 
 A file of a few hundred bytes can ask for any amount of work, so most limits are running totals.
-Whatever is about to do the work spends from them first.
+Code that is about to do some work first adds it to the total, with `Limit.spend`.
 """
 
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Limit:
             )
 
     def spend(self, amount: int) -> None:
-        """Adds to this limit's total, if one is being counted."""
+        """Adds to this limit's total and checks it. Outside `counting(self)`, it does nothing."""
         totals = _totals.get()
         if totals and self in totals:
             totals[self] += amount
@@ -38,7 +38,7 @@ class Limit:
 
 _totals: ContextVar[dict[Limit, int] | None] = ContextVar("totals", default=None)
 
-# Of one item.
+# Limits on a single item.
 RANK = 6
 TENSOR_ELEMENTS = 2**24
 ITERATIONS = 2**16
@@ -46,7 +46,7 @@ LIST = Limit(64, "numbers in a shape or in a list of axes", _EXPORT)
 PORTS = Limit(1024, "inputs and outputs", "join them into fewer tensors")
 DEPTH = Limit(8, "subgraphs within subgraphs", "flatten them, and let none call itself")
 
-# What the file holds. Anything that it refers to twice counts twice.
+# Limits on what the file holds. Anything that it refers to twice counts twice.
 BYTES = Limit(2**28, "bytes (256 MiB)")
 TEXT = Limit(2**24, "bytes of names", "shorten them, and export it again")
 NUMBERS = Limit(2**21, "numbers in shapes, scales and zero points")
@@ -56,7 +56,7 @@ TENSORS = Limit(3 * 8192, "tensors", _ROLL)
 OPERATORS = Limit(8192, "operators", _ROLL)
 OPERANDS = Limit(2**16, "inputs and outputs of operators", _ROLL)
 
-# What one inference does, and what is done ahead of it.
+# Limits on the work of one inference, and on the work that is done at build time.
 ELEMENTS = Limit(2**28, "elements read and written in an inference")
 OPERATIONS = Limit(2**32, "multiply-accumulates in an inference")
 STEPS = Limit(2**18, "steps in an inference", "shrink its windows, sequences or loops")
@@ -66,7 +66,7 @@ FOLDING = Limit(
     "shrink its state and the constants that it computes",
 )
 
-# What ONNX adds.
+# Further limits for ONNX files.
 ONNX_FIELDS = Limit(2**20, "fields in an ONNX file", "shrink it, and store its weights as raw data")
 ONNX_BYTES = Limit(
     2**25,
@@ -82,7 +82,7 @@ READING = *STORED, *RUNNING, FOLDING, ONNX_BYTES, ONNX_ELEMENTS
 
 @contextmanager
 def counting(*counted: Limit) -> Iterator[None]:
-    """Starts these totals from 0, and sets any others aside until it ends."""
+    """Counts these limits from 0 within the block. Any outer totals are suspended meanwhile."""
     token = _totals.set(dict.fromkeys(counted, 0))
     try:
         yield

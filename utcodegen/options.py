@@ -1,4 +1,4 @@
-"""The choices that shape compiled code."""
+"""The options for compiling a model, reaching a board and reading samples."""
 
 import math
 import os
@@ -20,7 +20,8 @@ Activations = Literal["int8", "int16"]
 Weights = Literal["int8", "int4"]
 Method = Literal["expected", "minmax", "percentile", "mse"]
 
-Counting = Callable[[str, int, int], None]  # is told a stage, how many are done, and of how many
+# A progress callback. It gets the name of a stage, the items done so far, and their total.
+Counting = Callable[[str, int, int], None]
 
 DEFAULT_BOARD = "cortex-m4"
 DEFAULT_THRESHOLD = 0.5
@@ -46,7 +47,7 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Settings:
-    """Options with their defaults, checked."""
+    """The `Options`, checked and with their defaults filled in."""
 
     board: str | os.PathLike[str] = DEFAULT_BOARD
     optimize: Objective = "speed"
@@ -81,10 +82,15 @@ class Settings:
 
 @dataclass(frozen=True)
 class Connection:
-    """How to reach a board. Without a port, it is looked for among the USB devices."""
+    """How to reach a board over its serial port.
+
+    If `port` is None, the board is looked for among the USB devices. `timeout` is how many seconds
+    of silence to allow, beyond the time that an inference takes. `progress` is called with messages
+    that say what is happening.
+    """
 
     port: str | None = None
-    timeout: float = 10.0  # seconds of silence, beyond the time that an inference takes
+    timeout: float = 10.0
     progress: Callable[[str], None] = lambda _: None
 
     def __post_init__(self) -> None:
@@ -97,15 +103,26 @@ FOUND_BY_USB = Connection()
 
 @dataclass(frozen=True)
 class Reading:
-    """What files of samples do not say themselves."""
+    """How to read files of samples, where the files themselves do not say.
+
+    Attributes:
+        values: Whether the numbers are quantized "codes" or "real" values.
+        pixels: The real values that pixels of 0 and 255 stand for: one pair for all channels, or
+            a pair for each.
+        resize: Whether to "crop" or "stretch" an image that has another size than the input.
+        header_rows: The number of lines before the data of a CSV file.
+        label_column: The column of labels, by its name or its number from 1.
+        skip_columns: The columns to ignore.
+        labelled: Whether to read the labels too.
+    """
 
     values: Values | None = None
-    pixels: Sequence[tuple[float, float]] = ()  # what 0 and 255 stand for, in all channels or each
+    pixels: Sequence[tuple[float, float]] = ()
     resize: Resize | None = None
     header_rows: int | None = None
-    label_column: str | None = None  # a name, or a number from 1
+    label_column: str | None = None
     skip_columns: Sequence[str] = ()
-    labelled: bool = False  # whether to read the labels too
+    labelled: bool = False
 
     def __post_init__(self) -> None:
         for option, given, kind in ("values", self.values, Values), ("resize", self.resize, Resize):
@@ -120,7 +137,7 @@ class Reading:
 
 
 def uncounted(stage: str, done: int, total: int) -> None:
-    """The `Counting` that shows nothing."""
+    """A progress callback that shows nothing."""
 
 
 def require_choice(option: str, given: str, choices: tuple[str, ...]) -> None:

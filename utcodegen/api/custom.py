@@ -26,7 +26,11 @@ _IDENTIFIER = r"[A-Za-z_]\w*"
 
 @dataclass(frozen=True)
 class CustomLayer:
-    """One use of a custom operator in a model. Its outputs are as the file declares them."""
+    """One use of a custom operator in a model, as passed to a `CustomOperator`'s functions.
+
+    `inputs` and `outputs` describe its tensors as the file declares them, and `options` holds its
+    custom options.
+    """
 
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
@@ -35,12 +39,20 @@ class CustomLayer:
 
 @dataclass(frozen=True, kw_only=True)
 class CustomOperator:
-    """docs/custom-operators.md has an example."""
+    """Tells utcodegen how to compute a custom operator. docs/custom-operators.md has an example.
 
-    name: str  # its custom code in the model
+    Attributes:
+        name: The operator's custom code in the model.
+        reference: Takes a `CustomLayer` and its input arrays, and computes its outputs in NumPy.
+        header: The path of the C++ header that holds the kernel.
+        kernel: The name of the kernel's struct in that header.
+        parameters: Takes a `CustomLayer`, and returns the kernel's constants by their C++ names.
+    """
+
+    name: str
     reference: Callable[[CustomLayer, Sequence[Array]], Sequence[ArrayLike]]
     header: str | os.PathLike[str]
-    kernel: str  # the struct in that header
+    kernel: str
     parameters: Callable[[CustomLayer], Mapping[str, ArrayLike]] = lambda _: {}
 
 
@@ -57,7 +69,7 @@ def custom_reader(operator: CustomOperator) -> Reader:
 
 
 def operators_in(path: Path) -> list[CustomOperator]:
-    """Runs a Python file, and finds those that it assigns to variables."""
+    """Runs a Python file, and returns the CustomOperators that it assigns to variables."""
     with _blaming(str(path)):
         found = [x for x in runpy.run_path(str(path)).values() if isinstance(x, CustomOperator)]
     if not found:
@@ -90,7 +102,7 @@ def _read(operator: CustomOperator, header: str, source: Operator) -> Reading:
 
     with _blaming(f"the parameters of {operator.name}"):
         parameters = tuple(_parameter(*item) for item in operator.parameters(layer).items())
-    # The reference shows the shapes, which the file may have stored wrongly.
+    # Run the reference to learn the output shapes, since those in the file may be wrong.
     blanks = [np.ones(v.type.shape, v.type.dtype) if v.data is None else v.data for v in operands]
     with np.errstate(all="ignore"):
         shapes = tuple(result.shape for result in compute(blanks))

@@ -53,10 +53,13 @@ def compile(
     force: bool = False,
     **options: Unpack[Options],
 ) -> Report:
-    """Does what `utcodegen build` does. `out` defaults to build/NAME.
+    """Compiles a model to a C++ project in the folder `out`, as `utcodegen build` does.
 
-    The report shows ranges and saturation on `samples`, or else on noise. `force` replaces files
-    in `out` that utcodegen did not write, where they are in the way.
+    `name` is the model's name in C, by default taken from its file, and `out` defaults to
+    build/NAME. Unless `sources_only` is set, the firmware is linked and, with `verify`, the code is
+    checked against the reference. The report shows ranges and saturation on `samples`, or else on
+    noise. `force` replaces files that are in the way although utcodegen did not write them.
+    `options` are those of the command, such as `board` and `ram_budget`.
     """
     settings, model = Settings(**options), as_model(model)
     checked_name = Name.from_stem(model._path.stem) if name is None else Name.given(name)
@@ -84,9 +87,10 @@ def run(
     progress: Counting | None = None,
     **options: Unpack[Options],
 ) -> list[Array]:
-    """Takes an array for each input and gives one for each output, with a leading sample axis.
+    """Runs a model on samples, and returns an array for each of its outputs.
 
-    The samples are one sequence, unless the state is `reset` before each.
+    `inputs` has an array for each input. All the arrays have a leading sample axis. The model's
+    state carries over from one sample to the next, unless `reset` is set.
     """
     model = as_model(model)
     samples = given_or_noise(inputs, model._graph)
@@ -102,9 +106,10 @@ def read_samples(
     stream: bool = False,
     progress: Counting | None = None,
 ) -> Dataset:
-    """A file or a folder as the model's inputs. `notes` says how the numbers were taken.
+    """Reads a file or a folder of samples as inputs for the model.
 
-    With `stream`, the inputs are not NumPy arrays: they read each sample when it is needed.
+    The result's `notes` say how the numbers were interpreted. With `stream`, its `inputs` are not
+    NumPy arrays, but objects that read each sample when it is needed.
     """
     data = read_inputs(Path(path), as_model(model)._graph, reading, progress or uncounted)
     return data if stream else replace(data, inputs=[stack[:] for stack in data.inputs])
@@ -124,7 +129,12 @@ def evaluate(
     progress: Counting | None = None,
     **options: Unpack[Options],
 ) -> Evaluation:
-    """Does what `utcodegen eval` does. Labels are class numbers, names or one-hot rows."""
+    """Measures a classifier's accuracy on labelled samples, as `utcodegen eval` does.
+
+    `labels` are class numbers, names or one-hot rows, and `classes` names the classes in the
+    model's order. `scores` is the number of the output to score. If that holds a single score, the
+    class is 1 where it is above `threshold`.
+    """
     model = as_model(model)
     graph = model._graph
     samples = as_samples(inputs, graph)
@@ -145,7 +155,12 @@ def verify(
     progress: Counting | None = None,
     **options: Unpack[Options],
 ) -> Verification:
-    """Compares every layer of the compiled code with the reference, on noise if given no inputs."""
+    """Compares every layer of the compiled code with the reference, as `utcodegen verify` does.
+
+    The reference is utcodegen's NumPy implementation of the model. Without `inputs`, the samples
+    are seeded noise. `against` also compares the reference with TFLite Micro or LiteRT. A
+    difference is not raised: check the result's `passed`.
+    """
     require_choice("on", on, get_args(Where)[1:])
     settings, model = Settings(**options), as_model(model)
     graph = model._graph
@@ -167,7 +182,10 @@ def profile(
     device: Connection = FOUND_BY_USB,
     **options: Unpack[Options],
 ) -> Profile:
-    """The cost of each layer, on the last sample or on noise."""
+    """Measures what each layer costs, in an emulator or on a board, as `utcodegen profile` does.
+
+    It runs the last sample of `inputs`, or seeded noise if there are none.
+    """
     require_choice("on", on, get_args(Where)[2:])
     settings, model = Settings(**options), as_model(model)
     samples = given_or_noise(inputs, model._graph)

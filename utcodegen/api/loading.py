@@ -21,7 +21,7 @@ class LoadOptions(TypedDict, total=False):
 
     input_shapes: Mapping[int, Sequence[int]]  # by the input's position
     custom_ops: Iterable[CustomOperator]
-    signature: str | None  # the key of one, for a TFLite file that has several
+    signature: str | None  # which signature to take, if a TFLite file has several
 
 
 def _read(path: PathLike, options: LoadOptions, only_describes: bool) -> Imported:
@@ -35,15 +35,21 @@ def _read(path: PathLike, options: LoadOptions, only_describes: bool) -> Importe
 
 
 def load(path: PathLike, **options: Unpack[LoadOptions]) -> Model:
-    """Reads an .onnx or .tflite file, or a C array. ModelError lists all that is unsupported."""
+    """Reads a model from an .onnx or .tflite file, or from a C array in a source file.
+
+    `input_shapes` sets the free sizes of inputs, by their position. `custom_ops` supplies
+    `CustomOperator`s, and `signature` picks one of a TFLite file's signatures. If the model cannot
+    be compiled, a ModelError lists everything in it that is unsupported.
+    """
     imported = _read(path, options, only_describes=False)
     return Model(Path(path), imported.graph(), imported.subgraph)
 
 
 def inspect(path: PathLike, **options: Unpack[LoadOptions]) -> Inspection:
-    """Describes a model. Unsupported operators are listed, not raised.
+    """Describes a model's inputs, outputs and layers. It takes the same options as `load`.
 
-    Of several signatures it describes the first, unless given one, and its notes list them all.
+    Unsupported operators are listed in the result, and raise no error. If a file has several
+    signatures and none is given, the first is described, and the notes list them all.
     """
     imported = _read(path, options, only_describes=True)
     problems = [(problem.origin, problem.reason) for problem in imported.problems]

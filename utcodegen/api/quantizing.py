@@ -25,10 +25,11 @@ from utcodegen.samples import Samples, as_samples
 from utcodegen.support.saving import require_replaceable, require_savable, save
 from utcodegen.support.text import printable
 
-Progress = Callable[[str, int, int], None]  # the stage, the samples done, and their number
+Progress = Callable[[str, int, int], None]  # takes the stage, the samples done, and their total
 
 _FEW_SAMPLES = 20
-_MARK = "Quantized by utcodegen"  # the description in the file, which the SVDF reader knows too
+# The description that is written into the file. The SVDF reader looks for it too.
+_MARK = "Quantized by utcodegen"
 _MOST_MEASURED = 32
 _WORST_NAMED = 3
 _POOR_DB = 10
@@ -50,9 +51,12 @@ def quantize(
     force: bool = False,
     sample_names: Sequence[str] = (),
 ) -> Quantized:
-    """Writes an integer .tflite file. `calibration` has an array of samples for each input.
+    """Quantizes a float model and saves it as the .tflite file `out`, as `utcodegen quantize` does.
 
-    A warning about a sample gives its entry in `sample_names` too, such as the name of its file.
+    `calibration` has an array of typical samples for each input, and `method` says how they give
+    each tensor's range. `float_inputs` and `float_outputs` keep those tensors float, and
+    `keep_float` lists layers to leave in float, by number. `force` replaces a file that utcodegen
+    did not write. A warning about a sample quotes its entry in `sample_names`, such as its file.
     """
     _check_options(activations, weights, method, percentile)
     recipe = quantizer.Recipe(
@@ -83,13 +87,14 @@ def quantize(
         graph = quantizer.retype_integers(prepared)
         samples = as_samples(calibration, graph)
         everything = range(len(samples))
-        _records(graph)  # to refuse what cannot be written before the long part
+        _records(graph)  # refuse a model that cannot be exported, before the slow steps
         peaks = _peaks(feed("Checking", everything))
         quantizer.require_int32_results(prepared, feed("Checking integers", everything))
         outliers = quantizer.find_outliers(graph, peaks, recipe)
         used = _without(everything, (x for x in outliers if x.is_left_out))
         usual = _without(everything, outliers)
-        # Samples are often sorted, but a model with state needs them in sequence.
+        # Measure samples from all over the set, since it is often sorted. But a model with state
+        # needs consecutive samples.
         measured = usual[:: 1 if graph.states else -(-len(usual) // _MOST_MEASURED)]
         measured = measured[:_MOST_MEASURED]
         graph = quantizer.balance_channels(graph, feed("Balancing channels", measured), recipe)
@@ -176,7 +181,7 @@ def _check_kept_layers(graph: Graph, recipe: quantizer.Recipe) -> None:
 
 
 def _peaks(samples: Iterable[Sequence[Array]]) -> Array:
-    """The largest magnitude of each input of each sample, all of which must be finite."""
+    """Returns the largest magnitude as `[sample, input]`, and refuses NaN and infinity."""
     peaks = np.array(
         [[np.abs(x, dtype=float).max(initial=0) for x in sample] for sample in samples]
     )
@@ -190,7 +195,10 @@ def _peaks(samples: Iterable[Sequence[Array]]) -> Array:
 
 
 def _without(numbers: Sequence[int], outliers: Iterable[quantizer.Outlier]) -> Sequence[int]:
-    """All of them if none would be left, as when each of two samples is large in one input."""
+    """Removes the outliers from `numbers`, unless that would leave none.
+
+    That can happen if each of two samples is large in a different input.
+    """
     unwanted = {outlier.sample for outlier in outliers}
     return [number for number in numbers if number not in unwanted] or numbers
 
@@ -198,7 +206,7 @@ def _without(numbers: Sequence[int], outliers: Iterable[quantizer.Outlier]) -> S
 def _layers(
     conversion: quantizer.Conversion, fidelity: quantizer.Fidelity
 ) -> Iterator[QuantizedLayer]:
-    """One for each operator of the file, which may have become many nodes, or run many times."""
+    """Yields a row for each operator of the file, however many nodes or iterations it became."""
     parts: dict[Origin, list[Node]] = {}
     for node in conversion.nodes:
         parts.setdefault(node.origin, []).append(node)

@@ -40,21 +40,24 @@ _SCRATCH_NAME = Name("model")
 
 
 class Simulation:
-    """Made by `simulate`. Each method takes an array for each input, with a leading sample axis.
+    """A compiled model that can be run many times. Use `simulate` to get one.
 
-    The samples of one call are one sequence from reset, unless the state is `reset` before each.
+    Each method takes an array for each input, with a leading sample axis. Every call starts from
+    the model's initial state, which then carries over between samples unless `reset` is set.
     """
 
     def __init__(self, graph: Graph, code: tuple[Compiled, Runner] | None) -> None:
         self._graph, self._code, self._is_open = graph, code, True
 
     def run(self, inputs: Sequence[ArrayLike], *, reset: bool = False) -> list[Array]:
-        """Takes and gives the tensors' own types, so codes for a quantized one."""
+        """Returns the outputs. Inputs and outputs have the tensors' own types: codes if
+        quantized."""
         samples = self._samples(inputs)
         return stacked_outputs(self._graph, len(samples), self._outputs(samples, reset, uncounted))
 
     def predict(self, inputs: Sequence[ArrayLike], *, reset: bool = False) -> list[Array]:
-        """Takes and gives real values. An input beyond its tensor's range is clipped."""
+        """Returns the outputs as real values, from real inputs, which are clipped to their
+        range."""
         return to_reals(self.run(from_reals(inputs, self._graph), reset=reset), self._graph)
 
     def verify(self, inputs: Sequence[ArrayLike] | None = None) -> Verification:
@@ -83,7 +86,11 @@ def simulate(
     device: Connection = FOUND_BY_USB,
     **options: Unpack[Options],
 ) -> Iterator[Simulation]:
-    """The generated code, ready to run within a `with` block, as in a pytest fixture."""
+    """Compiles a model once, and yields a `Simulation` that runs it within a `with` block.
+
+    This suits a pytest fixture. `on` is "host", "emulator", "device", or "reference" for the NumPy
+    implementation, which compiles nothing.
+    """
     require_choice("on", on, get_args(Where))
     settings, model = Settings(**options), as_model(model)
     if on == "reference":
@@ -107,7 +114,7 @@ def each_output(
     progress: Counting | None,
     options: Options,
 ) -> Iterator[list[Array]]:
-    """The outputs of one sample after another, so that the caller need not keep them all."""
+    """Yields each sample's outputs in turn, so that the caller need not keep them all."""
     with simulate(model, on=on, device=device, **options) as simulation:
         yield from simulation._outputs(samples, reset, progress or uncounted)
 

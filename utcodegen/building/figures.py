@@ -1,4 +1,4 @@
-"""Adds to a build's report what its page shows."""
+"""Adds the figures that report.html shows, such as buffers and value ranges, to a report."""
 
 from dataclasses import replace
 
@@ -17,7 +17,8 @@ def with_figures(
     graph, source = compiled.graph, None
     samples: Samples = []
     if data:
-        # Spread out, since folders are sorted by class; but state needs an unbroken run.
+        # Take samples from all over the set, since folders are sorted by class. But a model with
+        # state needs consecutive samples.
         step = 1 if graph.states else -(-data.count // _MOST_SAMPLES)
         samples = as_samples(data.inputs, graph)[::step][:_MOST_SAMPLES]
         source = SampleSource(data.name, len(samples), data.count)

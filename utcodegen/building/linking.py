@@ -25,7 +25,11 @@ _HOOK_BYTES_PER_LAYER = 64
 def link_firmware(
     compiled: Compiled, workspace: Workspace, files: Mapping[str, bytes], edited: bool
 ) -> Image:
-    """Where a framework does the linking, this gives a bare program with the model, to measure."""
+    """Compiles and links the project's firmware.
+
+    If a framework does the board's linking, this links a bare program with the model instead, only
+    to measure it.
+    """
     board, project, root = compiled.board, compiled.project, workspace.root
     if board.framework:
         board, edited = board.bare, False
@@ -55,7 +59,10 @@ def firmware_suffixes(board: Board) -> list[str]:
 
 
 def _never_called(symbols: Mapping[str, int]) -> frozenset[int]:
-    """The functions that call through a pointer, where nothing in the image could set it."""
+    """Returns the functions that call through a pointer that nothing in this image can set.
+
+    The stack bound can ignore them. Otherwise their indirect call would make it unbounded.
+    """
     idle = []
     if symbols["ut_init_start"] == symbols["ut_init_end"]:
         idle.append(symbols["ut_run_constructors"])
@@ -65,7 +72,10 @@ def _never_called(symbols: Mapping[str, int]) -> frozenset[int]:
 
 
 def _code_in_ram(compiled: Compiled, image: Image) -> int:
-    """All but the weights, with the hooks that the firmware has and the measured image lacks."""
+    """Returns the bytes of code that the board's framework copies to RAM, if it does so.
+
+    That is the image without its weights, plus the trace hooks that only the real firmware has.
+    """
     if not compiled.board.code_block_bytes:
         return 0
     hooks = _HOOK_BYTES_PER_LAYER * len(compiled.plan.program.calls)

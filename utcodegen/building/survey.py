@@ -17,7 +17,7 @@ from utcodegen.report.data import BoardInfo
 from utcodegen.targets import Board, known_boards
 
 _OBJECTIVES: tuple[Objective, ...] = ("speed", "size")
-# A plan that leaves this much over needs no second look.
+# A plan that leaves this much flash spare surely fits, and is not linked to find out.
 _SPARE_FLASH_BYTES, _SPARE_FLASH_PER_LAYER = 2**16, 2**12
 
 
@@ -30,7 +30,7 @@ def boards_that_fit(model: Model) -> list[BoardInfo]:
 
 
 class _Survey:
-    """Planning and linking are slow, so boards share them where they can."""
+    """Tests a model against many boards. Planning and linking are slow, so results are shared."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._graph = model, simplify(model._graph)
@@ -51,7 +51,7 @@ class _Survey:
             return True
         key = board.core, board.framework, optimize, plan.extent
         if key not in self._flash_bytes and tables <= board.flash.size:
-            with suppress(ToolError):  # with no compiler, the tables decide
+            with suppress(ToolError):  # without a compiler, judge by the constants alone
                 self._flash_bytes[key] = self._linked_bytes(settings)
         return self._flash_bytes.get(key, tables) <= board.flash.size
 

@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _command(name: str, owns_process: bool) -> ModuleType:
-    """Imported late, so that each command waits only for what it uses."""
+    """Imports a command's module only now, so that each command waits only for what it uses."""
     module = f"utcodegen.cli.commands.{name}"
     if not owns_process:
         return importlib.import_module(module)

@@ -23,7 +23,7 @@ class _Values(BaseCompleter):
 
 
 def _paths(prefix: str) -> list[str]:
-    """argcomplete's own completer needs bash, which PowerShell's users lack."""
+    """Completes a path. argcomplete's own completer needs bash, which PowerShell users may lack."""
     folder = prefix[: max(map(prefix.rfind, "/\\")) + 1]
     try:
         found = sorted(Path(folder).expanduser().iterdir())

@@ -23,9 +23,9 @@ def show(arguments: Namespace, document: object, text: str) -> None:
 
 @contextmanager
 def status_line(first_step: str = "") -> Iterator[Callable[[str], None]]:
-    """On a terminal, shows the current step and the time so far, and leaves no trace.
+    """On a terminal, shows the current step and the elapsed time, and erases them at the end.
 
-    Gives a function that sets the step. An empty one clears the line.
+    It yields a function that sets the step. An empty step clears the line.
     """
     if not sys.stderr.isatty():
         yield lambda _: None
@@ -63,13 +63,13 @@ def connection(arguments: Namespace, doing: str = "") -> Iterator[Connection]:
 
 @contextmanager
 def counted_connection(arguments: Namespace, doing: str) -> Iterator[tuple[Connection, Counting]]:
-    """For work on many samples, whose count says more than the bytes that a board has taken."""
+    """Like `connection`, but shows progress as a count of samples instead of bytes sent."""
     with status_line(f"{doing} on the {arguments.on}") as show_step:
         yield Connection(arguments.port, arguments.timeout), sample_counter(show_step)
 
 
 def sample_counter(show_step: Callable[[str], None]) -> Counting:
-    """Shows a count as the step of a status line or, in a log, as a line now and then."""
+    """Returns a progress callback that updates a status line or, in a log, prints now and then."""
     on_terminal = sys.stderr.isatty()
     interval = _REDRAW_SECONDS if on_terminal else _LOG_SECONDS
     due = 0 if on_terminal else time.monotonic() + interval

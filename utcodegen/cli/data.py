@@ -1,4 +1,4 @@
-"""Reads the samples that a command was given, and says how."""
+"""Reads the samples that a command was given, and prints how they were interpreted."""
 
 import os
 import sys
@@ -62,7 +62,7 @@ def labelled_samples(arguments: Namespace, model: Model) -> tuple[Dataset, tuple
 
 
 def _is_file(name: str | Path | None) -> bool:
-    """Not by `Path.is_file`, which raises if a list of classes is too long for a file's name."""
+    """Whether the path exists. `Path.is_file` would raise on a long list of class names."""
     return name is not None and os.access(name, os.F_OK)
 
 

@@ -11,7 +11,8 @@ from utcodegen.options import Options
 
 
 def load_options(arguments: Namespace) -> LoadOptions:
-    """A shape with no number is for the input at its own place among the shapes."""
+    """Collects the options for `load`. The nth --input-shape is for input n, unless it names
+    one."""
     given = enumerate(arguments.input_shape)
     shapes = {place if number is None else number: shape for place, (number, shape) in given}
     if len(shapes) < len(arguments.input_shape):

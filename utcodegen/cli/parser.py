@@ -18,7 +18,7 @@ class Parser(argparse.ArgumentParser):
         )
 
     def format_help(self) -> str:
-        """Its first line has only what is required, since the options follow in full."""
+        """Keeps the usage line to the required arguments, since the options follow in full."""
         needed = [_usage_of(a) for a in self._actions if a.required or not a.option_strings]
         self.usage = " ".join(["%(prog)s", *needed, "[options]"])
         return super().format_help()
@@ -27,7 +27,7 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"utcodegen: error: {escaped(message)}. See `{self.prog} --help`.\n")
 
     def refuse_unknown_options(self, words: Sequence[str]) -> None:
-        """Comes before parsing, which would report a misspelt option as a missing one."""
+        """Call this before parsing, which would report a misspelt required option as missing."""
         for option in _options_among(words):
             if option not in self._option_string_actions:
                 self.refuse(f"unknown option {option!r}", option, self._option_string_actions)

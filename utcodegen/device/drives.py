@@ -1,4 +1,4 @@
-"""Copies firmware to a board's drive, and reads what the drive makes of it."""
+"""Copies firmware to a board's USB drive, and reads the drive's report of any failure."""
 
 import os
 import time
@@ -15,7 +15,7 @@ from utcodegen.toolchains import uf2, usb
 
 _COPY_BYTES = 2**15
 _POLL_SECONDS = 0.1
-# DAPLink leaves the bus 0.5 s after a copy, and comes back 2.5 s later with its verdict.
+# DAPLink disconnects 0.5 s after a copy, and reconnects 2.5 s later with the result.
 _LEAVING_SECONDS = 4.0
 _LONGEST_REASON = 300
 _OUR_TEXT = b" MHz: self-test "
@@ -49,7 +49,10 @@ class Copy:
             ) from error
 
     def await_verdict(self, timeout: float) -> None:
-        """Until a probe's drive has been mounted anew, it shows the verdict on the copy before."""
+        """Waits for a probe's drive to be mounted again, and raises ToolError if the copy failed.
+
+        Until then, the drive still shows the result of the previous copy.
+        """
         is_a_probe = self._is_marked or os.path.ismount(self._drive.resolve())
         if is_a_probe and self._target.suffix != ".uf2":  # a UF2 drive never comes back
             is_copy_gone = _wait(lambda: not self._find(self._target.name), _LEAVING_SECONDS)
@@ -74,7 +77,8 @@ class Copy:
             return []
 
     def _find(self, name: str) -> Path | None:
-        """Systems differ in the case that they give to the short names of FAT."""
+        """Finds a file in any case, since systems differ in the case that they give short FAT
+        names."""
         return next((path for path in self._files() if path.name.upper() == name.upper()), None)
 
     def _text_of(self, name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Finds a board's port, and asks where there are several."""
+"""Finds a board's serial port, and asks the user if there are several."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -7,7 +7,8 @@ from utcodegen.errors import InputError
 from utcodegen.targets import Board, known_boards
 from utcodegen.toolchains import usb
 
-Ask = Callable[[str, Sequence[str]], int]  # a question and its answers, to the chosen one's index
+# Asks the user a question with some answers to choose from, and returns the chosen one's index.
+Ask = Callable[[str, Sequence[str]], int]
 _Found = TypeVar("_Found")
 
 
@@ -21,7 +22,10 @@ def choose(found: Sequence[_Found], what: str, option: str, ask: Ask | None) -> 
 
 
 def ports_of(board: Board) -> list[usb.Port]:
-    """Other ports are never tried unasked, since anything may be behind them."""
+    """Lists the ports whose USB vendor suits the board.
+
+    Other ports are used only if the user names them, since any device may be behind them.
+    """
     boards = known_boards().values() if board.is_bare_core else [board]
     found = usb.ports({vendor for each in boards for vendor in each.upload.usb_vendors})
     # A framework's `Serial` is the board's own USB, and never on a probe that is wired to it.

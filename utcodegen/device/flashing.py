@@ -23,7 +23,8 @@ from utcodegen.toolchains.image import Image, built_for, seal_of
 from utcodegen.toolchains.process import command_text
 
 _RETRY_SECONDS = 0.5
-# These fail unless the chip has taken the image. A drive or PlatformIO may fail silently.
+# These tools report an error unless the chip took the image. A drive or PlatformIO may fail
+# silently.
 _SURE_WAYS = ("pyocd", "openocd", "gdb")
 _NO_STAMP = (
     "The board answers with this model, but this firmware has no stamp, so an earlier build would "
@@ -91,7 +92,10 @@ def _other_ways(board: Board, route: Route) -> str:
 
 
 def _image(folder: Path, record: Record, chosen: Path | None) -> tuple[Image, str | None]:
-    """Also gives its stamp. Firmware from the user's own link is sealed on the way."""
+    """Reads and checks the firmware to flash, and returns it with its stamp.
+
+    Firmware that the user linked is sealed here, in memory.
+    """
     board, path = record.board, chosen or folder / flashers.ELF
     again = "link the project again" if chosen else "run `utcodegen build` again"
     if "platformio" in ways_to(board) and not chosen:
@@ -135,7 +139,10 @@ def _command(route: Route, board: Board, image: Image | None, options: FlashOpti
 
 
 def _port(route: Route, board: Board, timeout: float, ask: Ask | None) -> str | None:
-    """A board with native USB takes a moment to come back, perhaps under another name."""
+    """Finds the serial port on which to check the board after flashing.
+
+    A board with native USB takes a moment to come back, perhaps under another name.
+    """
     if board.needs_adapter or route.via == "gdb":
         return None
     if route.port and not board.framework:
@@ -148,7 +155,10 @@ def _port(route: Route, board: Board, timeout: float, ask: Ask | None) -> str | 
 
 
 def _answer(port: str, record: Record, stamp: str | None, timeout: float) -> Greeting:
-    """A drive programs the chip after the copy, so the old firmware may answer for a while."""
+    """Waits for the new firmware to answer, and raises an error unless its self-test passed.
+
+    A drive programs the chip after the copy, so the old firmware may still answer for a while.
+    """
 
     def is_new(greeting: Greeting) -> bool:
         return greeting.stamp == stamp and (bool(stamp) or greeting.identity == record.identity)

@@ -1,4 +1,4 @@
-"""What a build leaves for `utcodegen flash` to go by."""
+"""The file board/build.json, in which a build records what `utcodegen flash` needs to know."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ _FORMAT = 1
 @dataclass(frozen=True)
 class Record:
     board: Board
-    identity: str  # with which the firmware answers
+    identity: str  # the text by which the firmware identifies itself
     application: str  # a digest of src/
 
     def text(self) -> str:
@@ -45,7 +45,7 @@ class Record:
 
 
 def application_files(folder: Path) -> dict[str, bytes]:
-    """All under src/, except what editors and file managers hide there."""
+    """Reads every file under src/, except the hidden ones that editors and file managers leave."""
     paths = (path for path in sorted((folder / "src").rglob("[!.]*")) if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 

@@ -1,4 +1,4 @@
-"""Chooses the way to a board: a drive, a probe, a GDB server or PlatformIO."""
+"""Chooses how to flash a board: through a drive, a probe, a GDB server or PlatformIO."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -34,11 +34,14 @@ class Route:
     drive: Path | None = None
     port: usb.Port | None = None  # of the probe, or of the board itself
     notes: tuple[str, ...] = ()
-    no_probe: str = flashers.NO_PROBE  # the advice, should the tool find none
+    no_probe: str = flashers.NO_PROBE  # the advice to give if the tool finds no probe
 
 
 def ways_to(board: Board) -> list[str]:
-    """In the order of preference. A drive needs no tool, and says which board is behind it."""
+    """Lists the ways to flash the board, best first.
+
+    A drive is preferred because it needs no tool, and says which board is behind it.
+    """
     if board.is_bare_core or board.framework:
         return ["platformio"] * bool(board.framework)
     upload = board.upload
@@ -102,7 +105,7 @@ def _requested(board: Board, options: FlashOptions) -> str | None:
 
 
 def _own(found: Sequence[_Marked], board: Board) -> list[_Marked]:
-    """Those that may be this board's. It is an error if they all say that they are another's."""
+    """Keeps the ports or drives that may be this board's. Fails if all belong to other boards."""
     codes = board.upload.codes
     own = [each for each in found if not (each.code and codes) or each.code in codes]
     if found and not own:

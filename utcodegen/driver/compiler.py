@@ -22,7 +22,7 @@ _Result = TypeVar("_Result")
 
 
 class RamOverrunError(DoesNotFitError):
-    """Linked firmware needs more main RAM than it may have. `build_to_fit` plans again."""
+    """The linked firmware needs more main RAM than is allowed. `build_to_fit` then plans again."""
 
     def __init__(self, needed: int, limit: int) -> None:
         super().__init__(f"the firmware needs {needed:,} bytes of RAM, and may have {limit:,}")
@@ -57,9 +57,10 @@ def compile_model(model: Model, settings: Settings, name: Name) -> Compiled:
 def build_to_fit(
     model: Model, settings: Settings, name: Name, link: Callable[[Compiled], _Result]
 ) -> _Result:
-    """Gives `link` smaller and smaller plans, until it no longer raises RamOverrunError.
+    """Calls `link` with ever smaller plans, until it no longer raises RamOverrunError.
 
-    Only a link shows the stack and the application's own RAM, which may exceed the allowance.
+    Only linking shows how much RAM the stack and the application take, which may be more than the
+    plan allowed for them.
     """
     fitting = _fitting(model, settings)
     fit = fitting.best()
@@ -67,7 +68,7 @@ def build_to_fit(
         fit = fitting.tightest()
         if not settings.ram_budget or fit.ram_bytes > fitting.board.ram_bytes:
             raise _refusal(fitting, fit)
-        # The error will name a budget that works, so even a plan that is too large gets measured.
+        # Link even a plan that exceeds the budget, so that the error can name a budget that works.
     while True:
         try:
             return link(_emitted(model, name, fitting, fit))
@@ -89,7 +90,8 @@ def _fitting(model: Model, settings: Settings) -> Fitting:
 
 
 def _refusal(fitting: Fitting, tightest: Fit) -> DoesNotFitError:
-    """More RAM would not help a model that the flash cannot hold, so that is named first."""
+    """Returns the error for a model that does not fit. Flash comes first: more RAM cannot fix
+    it."""
     if (constants := constant_bytes(tightest.plan)) > fitting.board.flash.size:
         return too_little_flash(fitting, constants)
     return too_little_ram(fitting, tightest, tightest.ram_bytes, fitting.ram_limit)

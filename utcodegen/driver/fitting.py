@@ -18,14 +18,16 @@ from utcodegen.targets import Board, Target, known_boards
 from utcodegen.targets.room import beside_code
 
 _STACK_ALLOWANCE = 512  # until there is a linked image to measure
-_MONITOR_ALLOWANCE = 640  # its frames and its stack
+_MONITOR_ALLOWANCE = 640  # for the serial monitor's frames and stack
 _LARGEST_FRAMEWORK_SHARE = 96 * 2**10
-_HOPELESS = 2  # times the room, which is more than any packing saves
+# A model that needs this many times the memory is refused unplanned. No packing saves that much.
+_HOPELESS = 2
 _CODE_MARGIN = 1.4  # linked code, with the hooks, has been up to 1.25 times its estimate
 _ENDLESS = 2**32
-_GRAIN = 8  # of the size of a bank, so that every element is aligned
+_GRAIN = 8  # bank sizes are multiples of this, so that every element is aligned
 
-# Each board and each choice of banks asks again, so planners last as long as their graph does.
+# Planners are cached for as long as their graph lives, since every board and every choice of banks
+# needs them again.
 _PLANNERS: WeakKeyDictionary[Graph, dict[object, Planner]] = WeakKeyDictionary()
 
 Banks = Mapping[str, int]  # bytes, by linker section
@@ -52,7 +54,8 @@ class Fitting:
             raise InputError("the model has no input to stream; leave out --stream-input")
 
     def best(self, most_arena: int | None = None) -> Fit | None:
-        """None if no plan fits. More memory never turns a fit into None."""
+        """Returns the best plan that fits, or None. If a plan fits, one also does in more
+        memory."""
         self._refuse_the_hopeless()
         settings = self.settings
         room = self.ram_limit - self.allowance
@@ -66,7 +69,7 @@ class Fitting:
         return None
 
     def tightest(self) -> Fit:
-        """The plan that needs the least main RAM, however much that is."""
+        """Returns the plan that needs the least main RAM, even if it does not fit."""
         fits = []
         for banks in self._choices_of_banks():
             for planner in self._planners():
@@ -82,7 +85,7 @@ class Fitting:
 
     @property
     def ram_limit(self) -> int:
-        """Where a framework runs code from the main RAM, this leaves room for the model's."""
+        """The main RAM that may be used, less any that a framework copies the model's code to."""
         board = self.board
         if board.code_block_bytes and (plan := next(self._planners()).fastest((_ENDLESS,))):
             board = beside_code(board, round(code_bytes(plan) * _CODE_MARGIN))
@@ -90,7 +93,7 @@ class Fitting:
 
     @property
     def allowance(self) -> int:
-        """The main RAM that is set aside for all but the arena."""
+        """The main RAM that is set aside for the stack, the state and the serial monitor."""
         state = sum(_rounded_up(state.old.type.nbytes) for state in self.graph.states)
         return _STACK_ALLOWANCE + state + self._monitor_bytes()
 
@@ -103,12 +106,15 @@ class Fitting:
         return _MONITOR_ALLOWANCE + streamed.nbytes // next((n for n in streamed.shape if n > 1), 1)
 
     def _choices_of_banks(self) -> list[Banks]:
-        """The board's own banks tie the library to a linker script, so they come late."""
+        """Lists the sets of RAM banks to try, in order.
+
+        The board's spare banks come after the user's, as they tie the library to a linker script.
+        """
         board, settings = self.board, self.settings
         own = {b.section: b.size for b in board.banks if b.section != settings.arena_section}
         given = dict(settings.ram_banks)
-        # Our linker script keeps a section that the board lacks in the main RAM, which must then
-        # have room for it. Only a script of the user's could make more of it.
+        # Our linker script puts a section that the board lacks in the main RAM, which must then
+        # have room for it. Only the user's own script could put it elsewhere.
         unknown = sum(size for section, size in given.items() if section not in own)
         has_room = board.is_bare_core or ram_limit(board, settings) + unknown <= board.ram.size
         real = {s: min(size, own.get(s, size)) for s, size in given.items() if has_room or s in own}
@@ -117,7 +123,7 @@ class Fitting:
         return [banks for i, banks in enumerate(choices) if banks not in choices[:i]]
 
     def _planners(self) -> Iterator[Planner]:
-        """Frugal kernels cost time, so they are tried only when the usual ones do not fit."""
+        """Yields a planner for the chosen objective, then one with slower kernels that save RAM."""
         streams, keeps_inputs = self.settings.stream_input, self.settings.keep_inputs
         planners = _PLANNERS.setdefault(self.graph, {})
         for objective in dict.fromkeys((self.settings.optimize, "ram")):
@@ -141,7 +147,10 @@ class Fitting:
         return Fit(plan, dict(list(banks.items())[:count]), arena + self.allowance)
 
     def _refuse_the_hopeless(self) -> None:
-        """Spares the lowering and the search. Short of this, they give the exact need."""
+        """Refuses a model that is far too large, to save the time of lowering and planning it.
+
+        A model that is nearer to fitting goes on, so that the error can give its exact need.
+        """
         graph, board, settings = self.graph, self.board, self.settings
         weights = _stored_bytes(x.data for node in graph.nodes for x in node.inputs)
         if weights > _HOPELESS * board.flash.size:
@@ -160,7 +169,10 @@ class Fitting:
 
 
 def ram_limit(board: Board, settings: Settings) -> int:
-    """Without a budget, a framework keeps a quarter of the RAM for itself."""
+    """Returns the RAM that the model's firmware may use.
+
+    Without a budget, a quarter of the RAM, up to 96 KiB, is left to the board's framework.
+    """
     room = next((b for b in board.banks if b.section == settings.arena_section), board.ram).size
     if settings.ram_budget:
         return min(room, settings.ram_budget)
@@ -168,7 +180,7 @@ def ram_limit(board: Board, settings: Settings) -> int:
 
 
 def code_bytes(plan: Plan) -> int:
-    """An estimate. Layers with the same kernel share its code."""
+    """Estimates the size of the plan's code. Layers with the same kernel share its code."""
     return sum({call.kernel: call.code_bytes for call in plan.program.calls}.values())
 
 
@@ -179,7 +191,7 @@ def constant_bytes(plan: Plan) -> int:
 
 
 def _stored_bytes(arrays: Iterable[Array | None]) -> int:
-    """Equal arrays are stored once, as are the weights that the steps of an unrolled loop share."""
+    """Sums the arrays' sizes. Equal arrays, such as an unrolled loop's weights, count once."""
     distinct = {id(array): array for array in arrays if array is not None}.values()
     return sum({(a.dtype, hash(a.tobytes())): a.nbytes for a in distinct}.values())
 

@@ -8,16 +8,21 @@ from utcodegen.report.describe import tensor_info
 
 
 class Model:
-    """Made by `load`. Every function that takes a Model also takes the path of one."""
+    """A model that has been read and can be compiled. Use `load` to get one.
+
+    Every function that takes a Model also takes the path of a model file.
+    """
 
     def __init__(self, path: Path, graph: Graph, subgraph: int = 0) -> None:
         self._path, self._graph = path, graph
-        self._subgraph = subgraph  # of a TFLite file, which its signature chose
+        self._subgraph = subgraph  # the subgraph of a TFLite file that the signature chose
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
+        """The name, type, shape and quantization of each input."""
         return tuple(map(tensor_info, self._graph.inputs))
 
     @property
     def outputs(self) -> tuple[TensorInfo, ...]:
+        """The name, type, shape and quantization of each output."""
         return tuple(map(tensor_info, self._graph.outputs))

@@ -1,4 +1,4 @@
-"""Explains why a model does not fit. Each way out that it names has been planned first."""
+"""Explains why a model does not fit. Each remedy is planned before it is suggested."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +15,10 @@ _OTHER_BOARD_MARGIN = 1.15
 
 
 def too_little_ram(fitting: Fitting, fit: Fit, needed: int, limit: int) -> DoesNotFitError:
-    """`fit` is the tightest plan, with which the firmware needs `needed` bytes of `limit`."""
+    """Returns the error for firmware that needs `needed` bytes of RAM, but may have only `limit`.
+
+    `fit` is the plan that needs the least.
+    """
     board, settings = fitting.board, fitting.settings
     if limit == settings.ram_budget:
         owner = f"the budget has {limit:,}"

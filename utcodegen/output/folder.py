@@ -1,8 +1,9 @@
-"""Writes a build's files all or not at all, and never over the user's files unless forced.
+"""Writes all of a build's files or none, and overwrites the user's files only if forced.
 
-New files wait in a staging folder. Then the old ones move out, the new ones move in, and the new
-manifest moves last. So the folder never holds files of two builds, and as long as that manifest is
-staged, the moves can be undone: by this build, or by the next one if this one is killed.
+New files are first written to a staging folder. Then the old files move out, the new ones move in,
+and the new manifest moves last, so the folder never mixes two builds. While the new manifest is
+still staged, it is a journal from which the moves can be undone: by this build, or by the next one
+if this one is killed.
 """
 
 import errno
@@ -32,7 +33,7 @@ class OutputFolder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keeps other builds out, and gives the folder as the last whole build left it."""
+        """Locks the folder against other builds, and first undoes any build that was cut short."""
         if not is_writable(self.root):
             raise InputError(f"{self.root} is read-only; choose another folder with --out")
         with writing_to(self.root), _locked(self.root):
@@ -41,7 +42,7 @@ class OutputFolder:
             yield
 
     def is_users(self, name: str) -> bool:
-        """Whether something is there that someone else wrote, changed or linked."""
+        """Whether `name` is a link, or a file that utcodegen did not write or that was edited."""
         if self._is_linked(name):
             return True
         # Some file systems ignore case, and so find a file of ours under another spelling.
@@ -73,7 +74,10 @@ class OutputFolder:
                 )
 
     def publish(self, files: Mapping[str, bytes], editable: Collection[str]) -> None:
-        """Also removes what an earlier build wrote and this one does not, unless it was edited."""
+        """Writes `files` to the folder, but keeps the user's version of any `editable` one.
+
+        Files that only an earlier build wrote are removed, unless they were edited.
+        """
         with writing_to(self.root):
             self.root.mkdir(parents=True, exist_ok=True)
         with self.held():  # the user or another build may have been here in the meantime
@@ -106,7 +110,7 @@ class OutputFolder:
         self._journal.replace(self.root / MANIFEST)
 
     def _roll_back(self) -> None:
-        """Undoes an unfinished swap, and removes the staging folder. It may be cut short too."""
+        """Undoes an unfinished swap and removes the staging folder. It is safe to interrupt."""
         if self._is_linked(_STAGING):
             raise InputError(f"{self._staging} is a link, and utcodegen did not make it; move it")
         if self._journal.exists():
@@ -138,7 +142,7 @@ class OutputFolder:
                 (self.root / folder).rmdir()
 
     def _is_linked(self, name: str | Path) -> bool:
-        """Whether the way to it leads through a symbolic link or a junction."""
+        """Whether the path to `name` passes through a symbolic link or a junction."""
         return Path(os.path.realpath(self.root / name)) != Path(os.path.realpath(self.root), name)
 
     def _is_ours(self, name: str) -> bool:

@@ -12,12 +12,13 @@ from utcodegen.errors import InputError
 MANIFEST = ".utcodegen.json"
 
 _FORMAT = 1
-# On no system does such a name lead out of the folder, or into a hidden one such as .git.
+# The names that a manifest may hold. On no system can one lead out of the folder, or into a hidden
+# folder such as .git.
 _NAME = re.compile(r"(\w[\w.-]*/)*[\w.-]*\w", re.ASCII)
 
 
 def digest(content: bytes) -> str:
-    """Git may change the line ends of a text file, which is no edit."""
+    """Hashes a file. Line endings in text are ignored, since Git may change them on checkout."""
     is_text = b"\0" not in content
     return hashlib.sha256(content.replace(b"\r\n", b"\n") if is_text else content).hexdigest()
 
@@ -28,7 +29,7 @@ def manifest_text(files: Mapping[str, bytes]) -> str:
 
 
 def read_manifest(path: Path) -> dict[str, str]:
-    """Digests by file name."""
+    """Returns the digest of each file by its name, or an empty dict if there is no manifest."""
     if not os.path.lexists(path):
         return {}
     try:

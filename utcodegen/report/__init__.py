@@ -1,1 +1,1 @@
-"""Figures as data, and their terminal and JSON views."""
+"""What the commands report: dataclasses, and their text, JSON and HTML views."""

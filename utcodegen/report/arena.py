@@ -1,4 +1,4 @@
-"""Where each buffer of a plan lies, and for how long."""
+"""Finds where each buffer of a plan lies in memory, and during which layers it is live."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -14,14 +14,15 @@ from utcodegen.report.data import ArenaBuffer
 def arena_buffers(plan: Plan) -> tuple[ArenaBuffer, ...]:
     program = plan.program
     places = {call: place for place, call in enumerate(program.calls)}
-    # By stage; the extra two are after the inference and, at index -1, before it.
+    # The positions of each stage's calls. Two entries are added: one for after the inference and,
+    # at index -1, one for before it.
     spans = [[places[call] for call in stage.calls] for stage in plan.stages]
     spans += [[len(places)], [-1]]
     roles = {buffer: "ring" for stage in plan.stages for buffer in stage.rings}
     roles |= {view.buffer: "scratch" for call in program.calls for view in call.scratch}
     roles |= {port.buffer: "output" for port in program.outputs}
     roles |= {port.buffer: "input" for port in program.inputs}
-    # Fused calls take turns with their scratch memory, unless it holds running totals.
+    # A fused call's scratch memory is live only during that call, unless it holds accumulators.
     turns = {v.buffer: places[c] for c in program.calls if not c.accumulates for v in c.scratch}
     starts = list(accumulate(plan.banks[:-1], initial=0))
     found = []
@@ -35,11 +36,11 @@ def arena_buffers(plan: Plan) -> tuple[ArenaBuffer, ...]:
 
 
 def live_bytes(buffers: Sequence[ArenaBuffer], layer_count: int) -> tuple[int, ...]:
-    """An output may lie over its input, and those bytes count once."""
+    """Returns the bytes in use during each layer. Where buffers overlap, the bytes count once."""
     ends = [(b.bank << 32) + np.array([b.offset, b.offset + b.size]) for b in buffers]
     edges = np.unique(ends)
     widths = np.diff(edges)
-    # Before each layer, the stretches between edges that gain or lose a buffer.
+    # The edges cut memory into stretches. For each layer, list those that gain or lose a buffer.
     events: list[list[tuple[slice, int]]] = [[] for _ in range(layer_count + 2)]
     for buffer, pair in zip(buffers, ends, strict=True):
         stretches = slice(*edges.searchsorted(pair))

@@ -1,4 +1,4 @@
-"""Boards and flashing as text."""
+"""Formats the output of `utcodegen boards` and `utcodegen flash`."""
 
 from collections.abc import Sequence
 

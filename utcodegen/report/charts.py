@@ -1,4 +1,4 @@
-"""The geometry of the page's pictures, as fractions of their width and height."""
+"""Lays out the charts of report.html, in fractions of their width and height."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Part:
-    """Of a bar."""
+    """One segment of a stacked bar."""
 
     label: str
     role: str
@@ -31,7 +31,10 @@ class Part:
 
 
 class Timeline:
-    """Layers run from left to right, between margins for before and after an inference."""
+    """The layout of the memory chart: layers run from left to right, and addresses upwards.
+
+    The margins on the left and right stand for the time before and after an inference.
+    """
 
     def __init__(self, report: Report) -> None:
         self._count = count = len(report.layers)
@@ -58,12 +61,15 @@ class Timeline:
         return Span(start / self.height, buffer.size / self.height)
 
     def label_room(self, buffer: ArenaBuffer) -> float:
-        """Of its box: just the first layer, since the next one's output may lie over it."""
+        """Returns the share of a buffer's box that its label may fill.
+
+        That is only its first layer, since the next layer's output may be drawn over the rest.
+        """
         first = self.across(buffer.first, buffer.first)
         return first.length / self.across(buffer.first, buffer.last).length
 
     def byte_ticks(self) -> list[int]:
-        """They leave room for the label at the top."""
+        """Returns round byte counts for the axis, leaving room for the label at its top."""
         step = next(n for n in _round_numbers(2, (1,)) if self.height <= n * _MOST_BYTE_TICKS)
         return [tick for tick in range(0, self.height, step) if tick < 0.93 * self.height]
 
@@ -102,14 +108,18 @@ def flash_parts(report: Report, total: int) -> list[Part]:
 
 
 def _with_rest(parts: list[Part], total: int, rest: str, whole: str) -> list[Part]:
-    """The linker may have merged or dropped parts, and then only the total is known."""
+    """Adds a part for the rest of `total`, and drops empty parts.
+
+    If the parts exceed the total, the linker has merged or dropped some, so only the total is
+    shown.
+    """
     left = total - sum(part.size for part in parts)
     parts = [*parts, Part(rest, "other", left)] if left >= 0 else [Part(whole, "other", total)]
     return [part for part in parts if part.size]
 
 
 def seen_span(layer: LayerNumbers) -> Span | None:
-    """What the samples used of the range that the output can hold."""
+    """Returns the part of the output's representable range that the samples used."""
     if not (layer.seen_range and layer.output.real_range and layer.output.scale):
         return None
     (low, high), (least, most) = layer.seen_range, layer.output.real_range

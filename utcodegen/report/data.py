@@ -42,6 +42,8 @@ class UnsupportedLayer:
 
 @dataclass(frozen=True)
 class Inspection:
+    """What `inspect` finds in a model: its inputs, outputs and layers, and what is unsupported."""
+
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
     layers: tuple[LayerInfo, ...]
@@ -66,6 +68,13 @@ class Mismatch:
 
 @dataclass(frozen=True)
 class Verification:
+    """The result of `verify`, which compares compiled code with the reference.
+
+    `on` says where the code ran, and `tools` with which compiler, emulator or board. `mismatch` is
+    the first difference, or None. `against` is the comparison with another runtime, if one was
+    asked for. `passed` sums both up.
+    """
+
     on: str
     tools: str
     samples: int
@@ -80,7 +89,7 @@ class Verification:
 
 @dataclass(frozen=True)
 class Memory:
-    """Of the linked firmware."""
+    """The RAM and flash that the linked firmware uses, and what the board has."""
 
     ram_bytes: int
     static_ram_bytes: int
@@ -92,7 +101,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class Cost:
-    """One inference in an emulator. Neither figure is a measurement on hardware."""
+    """The cost of one inference in an emulator. None of it is measured on hardware."""
 
     instructions: int
     modelled_cycles: int | None
@@ -120,23 +129,25 @@ class ArenaBuffer:
     bank: int  # 0 is the arena
     offset: int
     size: int
-    first: int  # places in `Report.layers`; -1 is before an inference, and their count after it
+    # The first and last layer during which it is live, as indices into `Report.layers`. -1 means
+    # before an inference, and the number of layers means after it.
+    first: int
     last: int
 
 
 @dataclass(frozen=True)
 class LayerNumbers:
-    """How an operator of the file uses its integers."""
+    """The numeric ranges of one operator of the file: its multipliers, sums and outputs."""
 
     index: int
     operator: str
     attributes: str
     output: TensorInfo
     multiplier_range: tuple[float, float] | None
-    accumulator_bits: int | None  # for any input
+    accumulator_bits: int | None  # the most that any input can need
     headroom_bits: int | None  # below 0, the layer needs slower 64-bit sums
-    seen_range: tuple[float, float] | None = None  # real values, on `Report.seen_on`
-    saturation: float | None = None  # the share of them that is at an end of the range
+    seen_range: tuple[float, float] | None = None  # the real values that `Report.seen_on` gave
+    saturation: float | None = None  # the share of those that are at an end of the range
 
 
 @dataclass(frozen=True)
@@ -148,6 +159,12 @@ class SampleSource:
 
 @dataclass(frozen=True)
 class Report:
+    """The result of `compile`, with the same fields as the project's report.json.
+
+    `memory` is None unless the firmware was linked, and `cost` is None unless it was run in an
+    emulator. `checks` lists the comparisons with the reference.
+    """
+
     format: int
     version: str
     name: str
@@ -162,14 +179,15 @@ class Report:
     memory: Memory | None = None
     cost: Cost | None = None
     checks: tuple[Verification, ...] = ()
-    bank_bytes: tuple[int, ...] = ()  # used of each further RAM bank
-    fused: tuple[tuple[int, ...], ...] = ()  # the operators of each run that goes row by row
+    bank_bytes: tuple[int, ...] = ()  # the bytes used in each further RAM bank
+    # The operator indices of each group of layers that runs row by row.
+    fused: tuple[tuple[int, ...], ...] = ()
     state_bytes: int = 0
     core: str = ""
     core_hertz: int | None = None
     ram_budget: int | None = None
     buffers: tuple[ArenaBuffer, ...] = ()
-    live_bytes: tuple[int, ...] = ()  # what the buffers cover during each layer
+    live_bytes: tuple[int, ...] = ()  # the bytes in use during each layer
     numbers: tuple[LayerNumbers, ...] = ()
     seen_on: SampleSource | None = None
 
@@ -179,14 +197,18 @@ class LayerCost:
     layer: CompiledLayer
     instructions: int | None
     modelled_cycles: int | None
-    cost_per_mac: float | None  # in cycles, modelled or not, if there are any; else in instructions
-    share: float  # of the total, likewise
+    cost_per_mac: float | None  # in cycles (measured or modelled), or else in instructions
+    share: float  # of the total cost, in the same unit
     cycles: int | None = None
 
 
 @dataclass(frozen=True)
 class Profile:
-    """One inference. An emulator gives instructions and modelled cycles; a device gives cycles."""
+    """The result of `profile`: the cost of one inference, in total and for each layer.
+
+    An emulator gives `instructions` and, if the core has a timing model, `modelled_cycles`. A board
+    gives `cycles`. The figures that were not taken are None.
+    """
 
     board: str
     tools: str
@@ -208,8 +230,8 @@ class BoardInfo:
     ram_bytes: int  # with its banks
     framework: str | None
     ways_to_flash: tuple[str, ...]
-    tested: str  # in the emulator named, or "linked" or "compiled"; never on hardware
-    optimize: str | None = None  # with which the model fits, if one was given
+    tested: str  # the emulator's name, or "linked" or "compiled"; never tested on hardware
+    optimize: str | None = None  # the objective with which the model fits, if one was given
 
 
 @dataclass(frozen=True)
@@ -219,7 +241,7 @@ class Flashed:
     action: str
     written: bool
     notes: tuple[str, ...]
-    port: str | None = None  # on which the self-test passed, if that was checked
+    port: str | None = None  # where the self-test passed, if it was checked
     core_hertz: int | None = None
     seconds: float | None = None
 
@@ -237,22 +259,27 @@ class QuantizedLayer:
 
 @dataclass(frozen=True)
 class Quantized:
+    """The result of `quantize`: the options used, and how accurate each layer and output is.
+
+    Accuracy is a signal-to-noise ratio (SNR) in dB, against the float model.
+    """
+
     file_bytes: int
     activations: str
     weights: str
     method: str
     samples: int
-    measured_samples: int  # those of them that the SNR figures come from
+    measured_samples: int  # how many of those the SNR figures come from
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
     output_snr_db: tuple[float, ...]
     layers: tuple[QuantizedLayer, ...]
-    worst: tuple[QuantizedLayer, ...]  # by `own_snr_db`
+    worst: tuple[QuantizedLayer, ...]  # the layers with the lowest `own_snr_db`
     warnings: tuple[str, ...]
 
 
 def to_json(document: object) -> str:
-    """Strict JSON: a number that is not finite becomes null."""
+    """Returns strict JSON, in which NaN and infinity become null."""
     if is_dataclass(document) and not isinstance(document, type):
         document = asdict(document)
     plain = json.loads(json.dumps(document), parse_constant=lambda _: None)

@@ -35,7 +35,7 @@ def tensor_info(value: Value) -> TensorInfo:
 
 
 def accumulators(node: Node) -> Integers | None:
-    """[least and greatest, channel]"""
+    """Returns the bounds of an integer layer's sums: a row of minima and a row of maxima."""
     if not (isinstance(node.op, Weighted) and node.inputs[0].type.dtype.kind != "f"):
         return None
     return sum_bounds(node.op, node.inputs)
@@ -85,9 +85,10 @@ def inspection(graph: Graph, problems: Iterable[tuple[Origin, str]]) -> Inspecti
 
 
 def _macs_by_call(graph: Graph, calls: Sequence[Call]) -> dict[Call, int]:
-    """An operator may become several calls, and the most expensive of them gets its MACs.
+    """Divides each operator's MACs among the calls that it became.
 
-    Calls that cost the same, as the turns of an unrolled loop do, get equal shares.
+    The most expensive call gets them all. Calls that cost the same, as the iterations of an
+    unrolled loop do, get equal shares.
     """
     macs: Counter[Origin] = Counter()
     for node in graph.nodes:

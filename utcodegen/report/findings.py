@@ -1,11 +1,11 @@
-"""What `verify --against` and `eval` report. As in `data`, fields may only be added."""
+"""What `verify --against` and `eval` report. Fields may be added, but not changed or removed."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Difference:
-    """Between the outputs of the reference and those of another runtime."""
+    """How much the outputs of another runtime differ from those of the reference."""
 
     values: int
     differing: int
@@ -29,7 +29,8 @@ class CrossCheck:
     version: str
     outputs: Difference
     layers: tuple[LayerDifference, ...] = ()  # on the first sample that differs
-    default_kernels: Difference | None = None  # of LiteRT; the rest is for its reference kernels
+    # LiteRT with its default kernels. The other fields are for its reference kernels.
+    default_kernels: Difference | None = None
     note: str | None = None
 
     @property
@@ -41,11 +42,13 @@ class CrossCheck:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The result of `evaluate`: a classifier's accuracy on labelled samples, and its mistakes."""
+
     on: str
     samples: int
     correct: int
     accuracy: float
-    interval: tuple[float, float]  # Wilson's, at 95%
+    interval: tuple[float, float]  # the 95% Wilson interval of the accuracy
     classes: tuple[int, ...]  # those that occur, which are the rows and columns of `confusion`
     names: tuple[str, ...]
     confusion: tuple[tuple[int, ...], ...]  # [true][predicted]

@@ -1,7 +1,7 @@
-"""Counts the multiply-accumulates of a model as its file has them, through loops and branches.
+"""Counts the multiply-accumulates (MACs) of a model as imported, through loops and branches.
 
-A loop counts every turn where constants decide how many there are, and one turn where the data
-does. A branch that the data chooses counts as the more expensive side.
+If constants decide a loop's number of iterations, all of them count. If the data does, one counts.
+A branch that depends on the data counts as its more expensive side.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,8 @@ from utcodegen.reference import evaluate
 
 _Known = Sequence[Array | None]  # None stands for a value that depends on the model's input
 
-_LARGEST_COUNTER = 64  # elements; larger tensors are data, which is not worth computing here
+# Nodes with more elements than this work on data and not on loop counters, so they are not run.
+_LARGEST_COUNTER = 64
 _COUNTED: WeakKeyDictionary[Node, int] = WeakKeyDictionary()
 
 
@@ -25,14 +26,14 @@ def macs_of(node: Node) -> int:
         return node.macs()
     if node not in _COUNTED:
         _COUNTED[node] = node.macs()
-        # Loops that are too long to run at all keep that count of one turn.
+        # A loop that is too long to run at all keeps the count for one iteration.
         with suppress(ModelError), limits.counting(limits.STEPS):
             _COUNTED[node], _ = _run_node(node, [value.data for value in node.inputs])
     return _COUNTED[node]
 
 
 def _run_node(node: Node, inputs: _Known) -> tuple[int, _Known]:
-    """Its MACs, and those of its outputs that follow from the known inputs."""
+    """Returns the node's MACs, and whichever of its outputs follow from the known inputs."""
     unknown = [None] * len(node.outputs)
     if isinstance(node.op, If):
         if (condition := inputs[0]) is not None:

@@ -1,4 +1,4 @@
-"""How each layer uses its integers: by its weights and scales, and on samples."""
+"""Finds each layer's numeric ranges, both from its weights and scales and by running samples."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from utcodegen.reference import run_graph
 from utcodegen.report.data import LayerNumbers
 from utcodegen.report.describe import accumulators, tensor_info
 
-# Their results are bounded, so the ends of their ranges are true values.
+# These have bounded results, so a code at an end of the range is correct and not saturation.
 _BOUNDED = {"LOGISTIC", "SOFTMAX", "TANH", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1"}
 
 
@@ -45,7 +45,10 @@ def layer_numbers(graph: Graph, samples: Iterable[Sequence[Array]]) -> tuple[Lay
 
 
 def _saturated_codes(node: Node) -> list[int]:
-    """The ends of the output's type, except where the layer itself means to stop."""
+    """Returns the output codes that indicate saturation.
+
+    They are the limits of the type, except for one that stands for 0 or for the activation's clamp.
+    """
     kind = node.outputs[0].type
     if not kind.scale or kind.dtype.kind not in "iu" or node.origin.operator in _BOUNDED:
         return []

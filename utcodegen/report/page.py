@@ -22,7 +22,7 @@ class _Row:
     layer: CompiledLayer
     cost: int
     share: float  # of the total
-    height: float  # against the dearest layer
+    height: float  # relative to the most expensive layer
     live_bytes: int
 
 
@@ -51,7 +51,7 @@ def report_page(report: Report) -> str:
 
 
 def _costs(report: Report) -> tuple[str, tuple[int, ...]]:
-    """In the best unit that the build measured."""
+    """Returns the best unit of cost that the build measured, and each layer's cost in it."""
     if not report.cost:
         return "MACs", tuple(layer.macs for layer in report.layers)
     if report.cost.layer_cycles:
@@ -65,7 +65,7 @@ def _size(count: int) -> str:
 
 
 def _share(fraction: float) -> str:
-    """Rounding never makes a little look like nothing, or most like all."""
+    """Formats a percentage, without rounding a small share to 0% or a large one to 100%."""
     if 0.999 < fraction < 1:
         return ">99.9%"
     return "<0.1%" if 0 < fraction < 0.001 else f"{fraction:.1%}"

@@ -35,7 +35,7 @@ def evaluation_text(result: Evaluation, files: Sequence[str]) -> str:
 
 
 def _class_table(result: Evaluation) -> list[str]:
-    """A row for each true class. With too many for a matrix, it shows the commonest mistake."""
+    """Formats the confusion matrix or, with too many classes, each class's commonest mistake."""
     names, has_matrix = list(map(printable, result.names)), len(result.names) <= _MOST_COLUMNS
     numbers = list(map(str, result.classes))
     titles = [name if name == n else f"{n} {name}" for n, name in zip(numbers, names, strict=True)]

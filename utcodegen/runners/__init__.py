@@ -1,4 +1,4 @@
-"""Runs the test harness on the file of inputs in a folder, and leaves its results there."""
+"""Runs the test harness on the host, an emulator or a board, from a file of inputs to results."""
 
 import struct
 from dataclasses import dataclass, replace
@@ -58,7 +58,7 @@ class EmulatorRunner:
             machine.run_into(results, Watchdog(self.patience, work_done))
 
     def count(self, inputs: bytes, caller: str, calls: int) -> list[Count]:
-        """What each of the `calls` that the function `caller` makes costs, on one sample."""
+        """Runs one sample, and returns the cost of each call that the function `caller` makes."""
         if self.emulator == "unicorn":
             from utcodegen.runners.meter import count_calls  # Capstone is slow to import
 

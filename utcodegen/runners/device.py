@@ -1,4 +1,4 @@
-"""The example firmware on a board. `boards/firmware/monitor.cpp` is the other side."""
+"""Talks to the example firmware on a board. `boards/firmware/monitor.cpp` is the other side."""
 
 import io
 import re
@@ -15,15 +15,17 @@ from utcodegen.runners.link import Link
 _HELLO, _RUN, _TRACE, _PROFILE, _MORE = b"h", b"r", b"t", b"p", b"m"
 _GREETING, _WANTED, _DATA, _DONE = b"G", b"W", b"D", b"F"
 _VERDICT = struct.Struct("<5I")
-# After the identity: the upper half of the ticks, whether the CRCs hold, the arena and the stamp.
+# The greeting's fields after the identity: the upper half of the ticks, whether the CRCs match, the
+# arena's size and the stamp.
 _SEQUEL = struct.Struct("<3I8s")
-_NO_SEQUEL = _SEQUEL.pack(0, True, 0, b"")  # for the firmware of 0.1.0
+# The firmware in a project that 0.1.0 built sends none of those fields, and can still be flashed.
+_NO_SEQUEL = _SEQUEL.pack(0, True, 0, b"")
 _ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
 class Greeting:
-    """What the firmware is, and how its self-test went just now."""
+    """The firmware's answer to a hello: its identity, and the result of a fresh self-test."""
 
     passed: bool
     ticks: int
@@ -31,7 +33,7 @@ class Greeting:
     core_hertz: int
     reports_layers: bool
     identity: str  # the model's name, the board and a digest of the library
-    is_intact: bool  # as far as the CRCs of its code and constants tell
+    is_intact: bool  # whether the CRCs of its code and constants match
     arena_bytes: int
     stamp: str | None  # a digest of the whole image, if that was sealed
 
@@ -74,7 +76,7 @@ class DeviceRunner:
             self._session(_TRACE if trace else _RUN, inputs, results, written)
 
     def cycles(self, inputs: bytes, calls: int) -> list[int]:
-        """What each of the model's `calls` takes, on one sample."""
+        """Runs one sample, and returns the cycles that each of the model's `calls` took."""
         greeting = self.greeting
         if not (greeting.reports_layers and greeting.tick_hertz):
             raise DeviceError(
@@ -95,7 +97,7 @@ class DeviceRunner:
     def _session(
         self, kind: bytes, inputs: IO[bytes], results: IO[bytes], written: Written
     ) -> None:
-        """A reset loses the model's state, so the samples then start again from the first."""
+        """Runs the samples. If the board resets, its state is lost, so they all run again."""
         for _ in range(_ATTEMPTS):
             if self._attempt(kind, inputs, results, written):
                 return
@@ -108,11 +110,12 @@ class DeviceRunner:
     def _attempt(
         self, kind: bytes, inputs: IO[bytes], results: IO[bytes], written: Written
     ) -> bool:
-        """False if the board was reset on the way."""
+        """Sends the samples and stores the results. Returns False if the board reset meanwhile."""
         total = inputs.seek(0, io.SEEK_END)
         inputs.seek(0)
         results.truncate(results.seek(0))
-        # The greeting came in time, so its inference cannot have taken longer, whatever it says.
+        # The greeting's own inference finished within the timeout, so a longer time is not
+        # believed.
         patience = self.timeout + 2 * min(self.greeting.seconds or 0, self.timeout)
         answer, payload = self.link.ask(kind, b"", patience)
         while answer in (_WANTED, _DATA):

@@ -4,4 +4,5 @@ from collections.abc import Callable
 
 INPUTS, RESULTS = "inputs.bin", "results.bin"  # `templates/harness.cpp.j2` defines their contents
 
-Written = Callable[[int], None]  # is told from time to time how many bytes of results there are
+# A progress callback, which is given the number of bytes of results so far.
+Written = Callable[[int], None]

@@ -19,7 +19,7 @@ _REPEAT_SECONDS = 0.25
 _POLL_SECONDS = 0.001
 # The J-Link of Nordic's kits garbles a USB packet of over 64 bytes while its drive is on.
 _PIECE_BYTES = 63
-_KEPT_BYTES = 4096  # of noise; no frame is nearly as long
+_KEPT_BYTES = 4096  # how much unframed input to keep; no frame is nearly as long
 _FAULT = re.compile(rb"FAULT: (exception \d+ at pc (0x[0-9a-f]+)[ -~]*)\r\n")
 
 
@@ -36,12 +36,13 @@ def _unframed(piece: bytes) -> bytes | None:
 
 
 class Link:
-    """A request is repeated until its answer arrives whole. A port that vanishes is reopened."""
+    """A serial connection that repeats a request until it is answered, and reopens a lost port."""
 
     def __init__(self, port: str, baud: int) -> None:
         self.port, self._baud = port, baud
         self._serial: serial.Serial | None = None
-        self._number = random.randrange(256)  # so that an earlier run's answers are not taken
+        # Requests are numbered from a random start, so that an earlier run's answers do not match.
+        self._number = random.randrange(256)
         self._unread = b""
         # Any port may lead to a J-Link, unless its USB vendor says otherwise.
         self._takes_long_writes = any(
@@ -61,7 +62,7 @@ class Link:
         self._serial = None
 
     def ask(self, kind: bytes, payload: bytes, seconds: float) -> tuple[bytes, bytes]:
-        """The answer's kind and payload."""
+        """Sends a request, and returns the kind and payload of its answer."""
         self._number = (self._number + 1) % 256
         request = framed(kind + bytes([self._number]) + payload)
         start, heard, failure = time.monotonic(), b"", None
@@ -87,7 +88,8 @@ class Link:
         raise self._cannot_open(failure) if failure else self._silence(heard, seconds)
 
     def _send(self, connection: serial.Serial, request: bytes) -> None:
-        """Pieces are apart by their time on the wire, so that no driver joins them again."""
+        """Writes the request, in pieces if need be. The pauses stop a driver from rejoining
+        them."""
         step = len(request) if self._takes_long_writes else _PIECE_BYTES
         for start in range(0, len(request), step):
             if start:
@@ -110,7 +112,8 @@ class Link:
     def _answer_in(self, arrived: bytes, asked: bytes) -> bytes | None:
         *pieces, self._unread = (self._unread[-_KEPT_BYTES:] + arrived).split(_DELIMITER)
         for body in map(_unframed, pieces):
-            if body and body[1] == self._number and body[:1] != asked:  # and is no echo
+            # an echo has the kind that was asked
+            if body and body[1] == self._number and body[:1] != asked:
                 return body
         if fault := _FAULT.search(self._unread):
             raise DeviceError(

@@ -24,7 +24,7 @@ def instructions(ticks: int, board: Board) -> int:
 
 
 def command(image: Image, board: Board, folder: Path) -> list[str | Path]:
-    """Writes the image into `folder`, which the command must run in."""
+    """Writes the image into `folder`, and returns the QEMU command to run in that folder."""
     blobs = {image.start: image.flash}
     blobs.setdefault(board.core.boot_address, image.flash[:_STACK_AND_RESET_BYTES])
     machine = board.core.qemu_machine

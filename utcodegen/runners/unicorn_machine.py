@@ -69,7 +69,7 @@ class Machine:
             )
 
     def _emulate(self, start: int, watchdog: Watchdog) -> None:
-        """In a thread, or else Ctrl-C would wait for the next callback, and get lost in it."""
+        """Emulates in a thread. Otherwise Ctrl-C would wait for the next callback, and be lost."""
         with signals_put_off() as arrived, ThreadPoolExecutor(1) as pool:
             run = pool.submit(self.cpu.emu_start, start, 0xFFFFFFFF)
             try:
@@ -96,7 +96,7 @@ class Machine:
         self.cpu.emu_stop()
 
     def _serve(self, service: int, block: int) -> int:
-        """The harness reads one file and writes one, so handles carry no meaning."""
+        """Serves a semihosting call. Handles are ignored: there is one file in, and one out."""
         _, address, size = struct.unpack("<3I", self.cpu.mem_read(block, 12))
         if service == _WRITE and size:
             self._results.write(self.cpu.mem_read(address, size))

@@ -17,7 +17,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @contextmanager
 def writing_to(place: Path) -> Iterator[None]:
-    """Says what the user can do about an OSError."""
+    """Turns an OSError in the block into an Error that says what the user can do about it."""
     try:
         yield
     except OSError as error:
@@ -31,7 +31,10 @@ def writing_to(place: Path) -> Iterator[None]:
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    """A full disk gets the blame for what fails in it, since few tools say so themselves."""
+    """Yields a temporary folder, and removes it afterwards.
+
+    If the block fails and the disk is full, the error says so, since few tools do that themselves.
+    """
     parent = tempfile.gettempdir()
     with ExitStack() as stack:
         try:
@@ -49,13 +52,16 @@ def temporary_folder() -> Iterator[Path]:
 
 
 def is_writable(path: Path) -> bool:
-    """Or, if it does not exist, whether it could be made."""
+    """Whether `path` can be written to or, if it does not exist yet, be created."""
     nearest = next((place for place in (path, *path.parents) if os.access(place, os.F_OK)), path)
     return os.access(nearest, os.W_OK)
 
 
 def require_savable(target: Path, sources: Iterable[Path]) -> None:
-    """`sources` are the files that the command reads. Not even --force overwrites those."""
+    """Refuses a target that cannot be written, or that is one of the command's input files.
+
+    Those are the `sources`. Not even --force overwrites them.
+    """
     if target.is_dir() or not target.parent.is_dir():
         raise InputError(f"cannot save to {target}; name a file in a folder that exists")
     if target.exists() and any(source.exists() and target.samefile(source) for source in sources):
@@ -65,7 +71,10 @@ def require_savable(target: Path, sources: Iterable[Path]) -> None:
 
 
 def require_replaceable(target: Path, is_ours: Callable[[Path], bool], force: bool) -> None:
-    """Refuses to overwrite someone else's file. An empty one, as from `mktemp`, loses nothing."""
+    """Refuses to overwrite a file that utcodegen did not write, unless `force` is set.
+
+    An empty file, such as one from `mktemp`, has nothing to lose and may be replaced.
+    """
     with writing_to(target):
         holds_data = target.is_block_device() or (target.is_file() and target.stat().st_size)
         if holds_data and not (force or (target.is_file() and is_ours(target))):
@@ -82,14 +91,14 @@ def save(target: Path, content: bytes) -> None:
 
 @contextmanager
 def saving(target: Path) -> Iterator[IO[bytes]]:
-    """Gives a file that takes the target's place once the block has ended without an error."""
+    """Yields a file that replaces `target` only if the block ends without an error."""
     with writing_to(target):
         if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
             with target.open("wb") as file:
                 yield file
             return
         target = Path(os.path.realpath(target))
-        # Not from `tempfile`, whose files only their owner may read.
+        # `tempfile` is not used, because only the owner may read the files that it makes.
         staged = target.with_name(f".utcodegen-{secrets.token_hex(4)}")
         try:
             with staged.open("wb") as file:

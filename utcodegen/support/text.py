@@ -9,7 +9,7 @@ _SIZE = re.compile(r"(\d{1,12}(?:\.\d+)?)\s*(?:([km])(?:i?b)?|b)?", re.IGNORECAS
 
 
 def escaped(text: str) -> str:
-    """One line with no control characters, so that it cannot drive a terminal."""
+    """Escapes control characters and line breaks, so that the text cannot drive a terminal."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
@@ -20,7 +20,7 @@ def escaped_lines(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """One short line, escaped."""
+    """Escapes the text, and cuts out its middle if it is too long for a message."""
     if len(text) > _LONGEST:
         text = f"{text[: _LONGEST // 2]}...{text[3 - _LONGEST // 2 :]}"
     return escaped(text)
@@ -35,7 +35,8 @@ def shape_text(shape: tuple[int, ...]) -> str:
 
 
 def parse_size(text: str) -> int:
-    """K and M are powers of 1024, as chip data sheets use them."""
+    """Parses a size such as "48K" into bytes. K and M are powers of 1024, as in chip data
+    sheets."""
     if not (match := _SIZE.fullmatch(text.strip())):
         raise InputError(f"{text!r} is not a size; write it as 48K, 48KiB or 49152")
     return int(float(match[1]) * {"": 1, "k": 2**10, "m": 2**20}[(match[2] or "").lower()])

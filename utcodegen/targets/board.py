@@ -1,4 +1,4 @@
-"""What is known of a board."""
+"""The description of a board: its core, memories, serial port and ways of flashing."""
 
 import tomllib
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ class Region:
 
 @dataclass(frozen=True)
 class Bank(Region):
-    """RAM beside the main one."""
+    """A further region of RAM, such as CCM or SDRAM, that is reached through a linker section."""
 
     section: str
     fast: bool
@@ -52,7 +52,7 @@ class PlatformIO:
 
 @dataclass(frozen=True)
 class Upload:
-    """The ways to flash a board, and the marks by which it is recognized."""
+    """The ways to flash a board, and the ids by which it is recognized on USB."""
 
     usb_vendors: tuple[int, ...] = ()
     drive: str | None = None  # the kind of file that its drive takes
@@ -78,9 +78,12 @@ class Board:
     platformio: PlatformIO | None = None
     upload: Upload = Upload()
     tested: str | None = None
-    facts: Mapping[str, Any] = field(default_factory=dict)  # as read; a bare core has none
-    manifest: Mapping[str, Any] | None = None  # PlatformIO's, if the board came from one
-    code_block_bytes: int = 0  # if the framework copies code to the main RAM, in blocks this large
+    # the file's table; empty for a bare core
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    # PlatformIO's manifest, if the board was read from one
+    manifest: Mapping[str, Any] | None = None
+    # If the framework copies code to the main RAM, it takes that RAM in blocks of this size.
+    code_block_bytes: int = 0
 
     @property
     def is_bare_core(self) -> bool:
@@ -88,12 +91,12 @@ class Board:
 
     @property
     def framework(self) -> str | None:
-        """A board with a framework is linked by PlatformIO alone."""
+        """The board's PlatformIO framework, if it has one. Only PlatformIO can link for it then."""
         return self.platformio.framework if self.platformio else None
 
     @property
     def bare(self) -> "Board":
-        """Its core in the memory of an emulator."""
+        """The same core with the memory map of an emulator, and no peripherals."""
         return replace(bare_cores()[self.core.name], core=self.core)
 
     @property

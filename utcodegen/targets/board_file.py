@@ -1,4 +1,4 @@
-"""Makes a board from the facts in its file. docs/boards.md describes them."""
+"""Makes a Board from the table in its file. docs/boards.md describes the keys."""
 
 import re
 import tomllib
@@ -28,14 +28,14 @@ _KEYS = (
 _SECTION = r"\.?[a-z_][\w.]*"
 _TAKEN_SECTIONS = (".text", ".rodata", ".data", ".bss", ".vectors", ".boot")
 _LOWEST_BAUD, _HIGHEST_BAUD = 1200, 4_000_000
-# These run their elder's code.
+# Each of these cores runs the code that is built for the core it maps to.
 _CORE_ALIASES = {"cortex-m1": "cortex-m0", "cortex-m23": "cortex-m0plus"}
 # A Cortex-M3 or M4 reaches the memory on either side of this address through different buses.
 _BUS_BOUNDARY = 0x2000_0000
 
 
 def board_from(board_id: str, facts: Mapping[str, Any], folder: Path) -> Board:
-    """`folder` is where the file is."""
+    """Checks a board file's table and makes the Board. Paths in it are relative to `folder`."""
     fields = Fields(facts, _KEYS)
     core, platformio = _core(fields), _platformio(fields, board_id)
     framework = platformio.framework if platformio else None
@@ -94,7 +94,8 @@ def require_baud(board: Board) -> None:
 
 
 def core_named(fields: Fields, key: str) -> str:
-    """Takes the spellings of data sheets, such as Cortex-M4F and Cortex-M0+."""
+    """Returns our name for a core, from a data sheet's spelling such as Cortex-M4F or
+    Cortex-M0+."""
     spelled = fields.match(key, r"(?:arm\W*)?(?:cortex\W?_?)?(m\d+)(\+|\W?plus)?f?", "cortex-m4")
     name = f"cortex-{spelled[1].lower()}{'plus' * bool(spelled[2])}"
     name = _CORE_ALIASES.get(name, name)
@@ -107,7 +108,10 @@ def _core(fields: Fields) -> Core:
 
 
 def _without_unaligned_access(core: Core) -> Core:
-    """Only the Cortex-M0's kernels do without it, and they run on every core."""
+    """Limits a core to the Cortex-M0's kernels, the only ones that make no unaligned access.
+
+    They run on every core.
+    """
     flag = "-mno-unaligned-access"
     return replace(
         core,
@@ -118,7 +122,7 @@ def _without_unaligned_access(core: Core) -> Core:
 
 
 def _region(fields: Fields, framework: str | None = None) -> Region:
-    """Where a framework links, only the size matters."""
+    """Reads a memory region. If a framework does the linking, the start may be left out."""
     start = 0 if framework and "start" not in fields else fields.number("start")
     size = fields.size("size")
     if start % 8:
@@ -209,5 +213,5 @@ def _upload(fields: Fields) -> Upload:
 
 
 def id_of(path: Path) -> str:
-    """The file's name, as PlatformIO and C++ can hold it."""
+    """Makes a board id from the file's name, of characters that are safe in PlatformIO and C++."""
     return re.sub(r"[^\w-]+", "_", path.stem, flags=re.ASCII)[:64].strip("_-") or "board"

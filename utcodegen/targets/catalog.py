@@ -22,7 +22,7 @@ _LARGEST_FILE = 2**14  # tomllib takes quadratic time and memory for a key with 
 
 @cache
 def known_boards() -> dict[str, Board]:
-    """The real boards that come with utcodegen."""
+    """Returns the real boards that come with utcodegen, by id."""
     paths = sorted(path for path in BOARDS.glob("*.toml") if path.stem != "cores")
     return {path.stem: _read(path) for path in paths}
 
@@ -47,7 +47,7 @@ def find_board(given: str | os.PathLike[str]) -> Board:
 
 
 def _meant(name: str, installed: dict[str, Path]) -> Board | None:
-    """Makes no guess where the name could mean boards with different cores."""
+    """Guesses the board that a misspelt name means, unless the candidates have different cores."""
     boards = [*bare_cores().values(), *known_boards().values()]
     near = [board for board in boards if may_mean(name, board.id)]
     for path in (path for known, path in installed.items() if may_mean(name, known)):

@@ -13,13 +13,16 @@ _MPU_GRAIN, _MPU_REGIONS = 32, 8
 
 
 def faults_if_unaligned(region: Region, board: Board) -> bool:
-    """Code for a core without unaligned access works anywhere."""
+    """Whether code for this board could fault in `region`. Code that is always aligned cannot."""
     has_unaligned_access = "armv7m" in board.core.target.instruction_sets
     return has_unaligned_access and any(region.overlaps(area) for area in _DEVICE_AREAS)
 
 
 def mpu_blocks(board: Board) -> list[Region]:
-    """Covers just that RAM, since a core may read ahead anywhere in normal memory."""
+    """Returns the MPU regions that declare the board's RAM in device areas to be normal memory.
+
+    They cover that RAM and no more, since a core may read ahead anywhere in normal memory.
+    """
     blocks = []
     for region in board.ram, *board.banks:
         if faults_if_unaligned(region, board):

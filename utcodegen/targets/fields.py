@@ -12,7 +12,10 @@ _CLOCK = re.compile(r"(\d{1,10}(?:\.\d+)?)\s*(?:(m|k|)hz|u?l{0,2})", re.IGNORECA
 
 
 class Fields:
-    """If `known` is given, other keys are refused."""
+    """A TOML or JSON table whose getters check each value, and name its key in any error.
+
+    `known` lists the allowed keys, with spaces between them. If it is None, any key is allowed.
+    """
 
     def __init__(self, table: object, known: str | None, path: str = "") -> None:
         self._path = path
@@ -35,7 +38,10 @@ class Fields:
         return Fields(self._table.get(key, {}), known, f"{self._path}{key}.")
 
     def each(self, key: str) -> "list[Fields]":
-        """Each item of a list, or a lone value, as a table that holds it under the same key."""
+        """Wraps each item of a list in a table of its own, under `key`, so that it can be checked.
+
+        A lone value counts as a list of one.
+        """
         found = self._table.get(key, [])
         items = found if isinstance(found, list) else [found]
         return [Fields({key: item}, None, self._path) for item in items]
@@ -45,7 +51,10 @@ class Fields:
         return value if isinstance(value, bool) else self.refuse(key, "true or false")
 
     def text(self, key: str, pattern: str, example: str) -> str | None:
-        """The pattern also keeps the value harmless in C++, INI files and commands."""
+        """Returns an optional string that must match `pattern`.
+
+        The pattern also keeps the value harmless in C++, INI files and commands.
+        """
         return self.match(key, pattern, example)[0] if key in self else None
 
     def match(self, key: str, pattern: str, example: str) -> re.Match[str]:

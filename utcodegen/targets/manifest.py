@@ -9,7 +9,8 @@ from utcodegen.errors import InputError
 from utcodegen.targets.board_file import IDENTIFIER, PLATFORM, core_named
 from utcodegen.targets.fields import Fields
 
-# A manifest does not name its platform. Away from one, the start of the chip's name does.
+# A manifest does not name its platform. If the file is not in a platform's folder, the start of the
+# chip's name tells which it is.
 _PLATFORMS = {
     "ststm32": ("stm32",),
     "nordicnrf51": ("nrf51",),
@@ -37,7 +38,7 @@ def installed_manifests() -> dict[str, Path]:
 
 
 def facts_of(manifest: Any, path: Path) -> dict[str, Any]:
-    """What a board file would say."""
+    """Translates a manifest into the table that a board file would hold."""
     fields = Fields(manifest, None)
     build, upload = fields.table("build", None), fields.table("upload", None)
     if "cpu" not in build:

@@ -1,18 +1,18 @@
-"""Whether firmware fits a board's memories."""
+"""Checks that firmware fits a board's memories."""
 
 from dataclasses import replace
 
 from utcodegen.errors import DoesNotFitError
 from utcodegen.targets.board import Board, Region
 
-# Where code runs from RAM, the share that is left to the framework includes one block for code, of
-# which the framework and the monitor fill this much.
+# Where code runs from RAM, the board's RAM size already excludes one block for code. The framework
+# and the monitor fill this much of that block.
 _FRAMEWORK_CODE_BYTES = 24 * 2**10
 _USE_LESS = "set a lower --ram-budget, or move less there"
 
 
 def beside_code(board: Board, code_bytes: int) -> Board:
-    """The board without the main RAM that the model's code takes, as on the Teensy 4."""
+    """Returns the board minus the main RAM that the model's code is copied to, as on a Teensy 4."""
     if not (block := board.code_block_bytes):
         return board
     further_blocks = (_FRAMEWORK_CODE_BYTES + code_bytes - 1) // block

@@ -1,6 +1,6 @@
 """Guesses which board a misspelt name means.
 
-Boards whose names are near often have other cores: nucleo_f103rb and nucleo_f401re, pico and
+Boards with similar names often have different cores: nucleo_f103rb and nucleo_f401re, pico and
 pico2, nano33iot and nano33ble. So a guess must be another spelling of the same part.
 """
 
@@ -24,13 +24,13 @@ def likeness(typed: str, known: str) -> float:
 
 
 def _gist(name: str) -> str:
-    """What tells board names apart, without the spelling that varies."""
+    """Strips case, punctuation and vendor words from a name: "Cortex-M4F" becomes "m4"."""
     plain = re.sub(r"[^a-z0-9]", "", name.lower().replace("+", "plus"))
     gist = re.sub(_VENDOR_WORDS, "", plain)
-    # The F of an M4F is its FPU, and there is no M44.
+    # The F of "M4F" only names the FPU, and "M44" is a doubled key, as no such core exists.
     return re.sub(r"^m([47])\1?f?$", r"m\1", gist)
 
 
 def _part_numbers(gist: str) -> list[str]:
-    """Each number with the letter before it, since an F476 would be no L476."""
+    """Returns each number with the letter before it, since an F476 is not an L476."""
     return re.findall(r"[a-z]?\d+", gist)

@@ -1,4 +1,4 @@
-"""The system's compilers where they are installed, and otherwise the `ziglang` package's Clang."""
+"""Finds a compiler: the system's if one is installed, or else the `ziglang` package's Clang."""
 
 import importlib.util
 import os
@@ -58,7 +58,7 @@ def system_for_host() -> Compiler | None:
 
 
 def _words_of(variable: str) -> list[str]:
-    """It holds a path, perhaps with spaces, or a command with flags."""
+    """Splits the value of CXX, which is a path (perhaps with spaces) or a command with flags."""
     if path := find_program(variable):
         return [path]
     words = shlex.shlex(variable, posix=True)
@@ -73,7 +73,8 @@ def _words_of(variable: str) -> list[str]:
 
 @cache
 def _answers(compiler: str) -> bool:
-    """Without the developer tools, macOS has a stand-in of that name."""
+    """Whether the compiler runs. Without its developer tools, macOS has only a stub of that
+    name."""
     try:
         return bool(run_tool([compiler, "--version"], "probing the compiler"))
     except ToolError:
@@ -91,7 +92,7 @@ def gcc_for_arm(core: Core) -> Compiler | None:
 
 @cache
 def _has_newlib(gcc: str) -> bool:
-    """Debian packages the compiler without its C library."""
+    """Whether GCC finds its C library, which Debian packages separately."""
     return Path(
         run_tool([gcc, "-print-file-name=libc.a"], "probing the compiler").strip()
     ).is_absolute()

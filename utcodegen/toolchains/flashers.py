@@ -22,7 +22,8 @@ ADVICE = {
     "gdb": "install gdb-multiarch or arm-none-eabi-gdb",
     "platformio": "run `pip install platformio`",
 }
-# The commands name the firmware so, and run in its folder: no path is then parsed by Tcl or GDB.
+# The commands run in the firmware's folder and use these names, so that Tcl and GDB never have to
+# parse a user's path.
 ELF, HEX = "firmware.elf", "firmware.hex"
 SEAL_SCRIPT = "board/seal.py"
 NO_PROBE = "connect the board's debug USB socket, with a cable that carries data"
@@ -56,13 +57,17 @@ _CAUSES = {
 
 def program(tool: str) -> list[str] | None:
     if tool in ("pyocd", "platformio") and importlib.util.find_spec(tool):
-        return [sys.executable, "-P", "-m", tool]  # -P: no file in the project can stand in
+        # -P stops a file in the project from shadowing the module
+        return [sys.executable, "-P", "-m", tool]
     path = next(filter(None, map(find_program, _PROGRAMS.get(tool, (tool,)))), None)
     return [path] if path else None
 
 
 def pyocd_reaches_j_links() -> bool:
-    """Without SEGGER's library, pyOCD silently finds none. A pyOCD from elsewhere is trusted."""
+    """Whether pyOCD has SEGGER's library, without which it silently finds no J-Link.
+
+    A pyOCD that is installed outside this environment cannot be checked, and is assumed to have it.
+    """
     if not importlib.util.find_spec("pylink"):
         return True
     return importlib.import_module("pylink").Library().dll() is not None
@@ -119,7 +124,7 @@ def _each(flag: str, values: list[str]) -> list[str]:
 
 
 def run_platformio(command: list[str], folder: Path, show: Callable[[str], None]) -> str | None:
-    """Gives the stamp of the firmware that it has uploaded, if that has one."""
+    """Builds and uploads with PlatformIO. Returns the uploaded firmware's stamp, if it has one."""
     variables, ini = dict(os.environ), folder / "platformio.ini"
     is_named = ini.is_file() and SEAL_SCRIPT.encode() in ini.read_bytes()
     if (folder / SEAL_SCRIPT).is_file() and not is_named:  # the user may keep an INI of their own
@@ -138,7 +143,10 @@ def run_flasher(
     no_probe: str,
     variables: Mapping[str, str] | None = None,
 ) -> str:
-    """Shows each line of the tool's as it comes. `no_probe` is the advice should it find none."""
+    """Runs a flashing tool, passes each line of its output to `show`, and returns the output.
+
+    `no_probe` is the advice to give if the tool finds no probe.
+    """
     lines = []
     with started(command, "flashing", folder, variables, errors_to=subprocess.STDOUT) as process:
         for line in map(escaped, filter(None, map(str.strip, process.stdout or ()))):
@@ -146,7 +154,7 @@ def run_flasher(
             lines.append(line)
         process.wait()
     output = "\n".join(lines)
-    # GDB's status is that of its last command alone.
+    # GDB's exit status covers only its last command, so look at what compare-sections said.
     is_unproved = tool == "gdb" and ("MIS-MATCHED" in output or ": matched" not in output)
     if process.returncode or is_unproved:
         known = _CAUSES | {_NO_PROBE_SAID: f"No probe was found; {no_probe}."}

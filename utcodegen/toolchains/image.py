@@ -1,4 +1,4 @@
-"""A linked Arm program."""
+"""Links an Arm program, and reads its contents and sizes from the ELF file."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ _MOST_FLASH = 2**27  # what the linker script allows while utcodegen links
 
 @contextmanager
 def _as_elf_errors() -> Iterator[None]:
-    """A user's file may be damaged, and then pyelftools raises errors of many types."""
+    """Turns any error into an ELFError, since pyelftools raises many types for a damaged file."""
     try:
         yield
     except Exception as error:
@@ -125,7 +125,7 @@ class Image:
         return next((function for function in self.functions if function.name == name), None)
 
     def file(self, suffix: str, board: Board) -> bytes:
-        """As an elf, bin, hex or uf2 file."""
+        """Returns the image as the contents of an elf, bin, hex or uf2 file."""
         if suffix == "uf2":
             return uf2.encode(self.flash, self.start, board.upload.uf2_family or 0)
         if suffix != "hex":
@@ -138,7 +138,7 @@ class Image:
 
 @_as_elf_errors()
 def seal_of(elf: bytes) -> tuple[bytes, str | None, str | None]:
-    """The file as it should be sealed, its stamp then, and the stamp that it has now."""
+    """Returns the sealed ELF file, the stamp that sealing gives it, and the stamp that it had."""
     seal = Seal(elf)
     sealed = seal.applied()
     return sealed, Seal(sealed).stamp, seal.stamp
@@ -146,7 +146,7 @@ def seal_of(elf: bytes) -> tuple[bytes, str | None, str | None]:
 
 @_as_elf_errors()
 def built_for(elf: bytes) -> str | None:
-    """The board that our linker script has marked it with."""
+    """Returns the board id that our linker script recorded in the ELF file, if there is one."""
     table = ELFFile(io.BytesIO(elf)).get_section_by_name(".symtab")
     names = (s.name for s in table.iter_symbols()) if isinstance(table, SymbolTableSection) else ()
     return next((name.removeprefix(_MARK) for name in names if name.startswith(_MARK)), None)

@@ -34,7 +34,11 @@ class Watchdog:
         self._done = self._idle_polls = 0
 
     def poll(self, doing: str) -> None:
-        """Call it every POLL_SECONDS. Unlike a clock, polls stop while the computer sleeps."""
+        """Raises ToolError if the work has stalled. Call it every POLL_SECONDS.
+
+        It counts polls instead of reading a clock, so that time while the computer sleeps is
+        ignored.
+        """
         done = self._work_done()
         self._done, self._idle_polls = done, self._idle_polls + 1 if done == self._done else 0
         if self._idle_polls * POLL_SECONDS > self._seconds:
@@ -45,18 +49,18 @@ class Watchdog:
 
 
 def file_size(path: Path) -> int:
-    """0 until a program has made the file."""
+    """Returns the size of the file, or 0 if it does not exist yet."""
     return path.stat().st_size if path.exists() else 0
 
 
 def find_program(name: str, folder: Path | None = None) -> str | None:
-    """Its absolute path, since programs run in other folders."""
+    """Returns the program's absolute path, which stays valid when it is run in another folder."""
     path = shutil.which(name, path=folder)
     return str(Path(path).absolute()) if path else None
 
 
 def command_text(command: Sequence[str]) -> str:
-    """As the user would type it on this system."""
+    """Quotes a command as the user would type it on this system."""
     return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
 
 
@@ -68,10 +72,12 @@ def started(
     variables: Mapping[str, str] | None = None,
     errors_to: int = subprocess.PIPE,
 ) -> Iterator[subprocess.Popen[str]]:
-    """Unless it has been waited for, leaving ends the program and those that it has started."""
+    """Starts a program. If it still runs when the block ends, it and its children are stopped."""
     with ExitStack() as stack:
         try:
-            with signals_put_off():  # or one could find the program running, but not yet noted
+            # Hold signals back, or one could arrive after the program starts but before its
+            # clean-up is registered.
+            with signals_put_off():
                 process = subprocess.Popen(
                     command,
                     cwd=folder,
@@ -93,10 +99,10 @@ def started(
 
 
 def _scratch_variables() -> dict[str, str]:
-    """Make a tool keep its files in the folder that it runs in.
+    """Returns an environment that makes a tool keep its files in its working folder.
 
-    Clang cannot take every TMPDIR. Zig would keep each build's objects for ever, and fail with no
-    home to keep its own libraries in.
+    Clang cannot handle every TMPDIR. Zig would keep each build's objects for ever, and fails if
+    there is no writable home folder for its own libraries.
     """
     variables = os.environ | {"TMPDIR": ".", "ZIG_LOCAL_CACHE_DIR": ".zig"}
     names = "ZIG_GLOBAL_CACHE_DIR", "LOCALAPPDATA", "XDG_CACHE_HOME", "HOME"
@@ -112,7 +118,7 @@ def _end(process: subprocess.Popen[str]) -> None:
     with suppress(OSError):
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/f", "/t", "/pid", str(process.pid)], capture_output=True)
-        else:  # and not SIGKILL, so that a compiler removes its temporary files
+        else:  # SIGTERM and not SIGKILL, so that a compiler removes its temporary files
             os.killpg(process.pid, signal.SIGTERM)
     with suppress(subprocess.TimeoutExpired):
         process.wait(1)
@@ -126,16 +132,18 @@ def run_tool(
     seconds: float = LONGEST_SECONDS,
     work_done: Callable[[], int] = lambda: 0,
 ) -> str:
-    """Its standard output. `doing` completes "... failed", and `cwd` is a temporary folder.
+    """Runs a tool and returns its standard output. `cwd`, if given, must be a temporary folder.
 
-    The tool is stopped once `work_done` has given the same number for `seconds`.
+    `doing` starts the error message, as in "linking with gcc failed". The tool is stopped once
+    `work_done` has returned the same number for `seconds`.
     """
     with started(command, doing, cwd, _scratch_variables() if cwd else None) as process:
         return _output(process, doing, Watchdog(seconds, work_done))
 
 
 def run_tools(commands: Mapping[str, Command], cwd: Path) -> None:
-    """Several at a time, each under what it is doing."""
+    """Runs several commands in parallel. Each key says what its command does, for error
+    messages."""
     jobs = list(commands.items())
     for first in range(0, len(jobs), _AT_ONCE):
         with ExitStack() as stack:
@@ -148,7 +156,7 @@ def run_tools(commands: Mapping[str, Command], cwd: Path) -> None:
 
 
 def wait_for(process: subprocess.Popen[str], doing: str, watchdog: Watchdog) -> tuple[str, str]:
-    """What it printed to standard output and to standard error."""
+    """Waits for the process to end, and returns its standard output and standard error."""
     while True:
         with suppress(subprocess.TimeoutExpired):  # a signal does not always interrupt a wait
             return process.communicate(timeout=POLL_SECONDS)

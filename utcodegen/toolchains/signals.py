@@ -13,7 +13,10 @@ _CLEANING_SECONDS = 2
 
 @contextmanager
 def exit_on_signals() -> Iterator[None]:
-    """A signal unwinds the stack. A repeat, as `timeout` sends, must not cut that short."""
+    """Turns a stop signal into SystemExit, so that clean-up code runs.
+
+    Further signals, such as the repeat that `timeout` sends, are ignored briefly to let it finish.
+    """
     deaf_until = -math.inf
 
     def stop(number: int) -> None:
@@ -28,7 +31,7 @@ def exit_on_signals() -> Iterator[None]:
 
 @contextmanager
 def signals_put_off() -> Iterator[list[int]]:
-    """Gives a list of those that have arrived. They take effect at the end."""
+    """Holds back stop signals until the block ends. Yields the list of those that have arrived."""
     arrived: list[int] = []
     try:
         with _handled_by(arrived.append):
@@ -40,7 +43,10 @@ def signals_put_off() -> Iterator[list[int]]:
 
 @contextmanager
 def _handled_by(handler: Callable[[int], None]) -> Iterator[None]:
-    """What is ignored, as under `nohup`, or handled outside Python stays so."""
+    """Handles the stop signals within the block.
+
+    A signal that is ignored, as under `nohup`, or that is handled outside Python is left alone.
+    """
     earlier = {
         stop: signal.signal(stop, lambda number, _: handler(number))
         for stop in (_STOPS if threading.current_thread() is threading.main_thread() else ())

@@ -1,4 +1,4 @@
-"""The deepest stack that a function can reach, found by following its Thumb code.
+"""Bounds the stack use of a function by following every path through its Thumb code.
 
 Unlike painting the stack, this needs no emulator and covers paths that no sample takes.
 """
@@ -26,7 +26,10 @@ class UnboundedStackError(Exception):
 
 
 def stack_bound(image: Image, entry: int, ignoring: frozenset[int] = frozenset()) -> int:
-    """Bytes below the caller's stack pointer. Calls to the addresses in `ignoring` count as 0."""
+    """Returns the most bytes of stack that the function at `entry` and its callees can use.
+
+    Calls to the addresses in `ignoring` count as 0.
+    """
     return _Walker(image, ignoring).depth_of(entry & ~1)
 
 
@@ -53,7 +56,8 @@ class _Walker:
         code = self.image.read(address, 4)
         for _, size, mnemonic, operands in self.decoder.disasm_lite(code, address, 1):
             return size, mnemonic.partition(".")[0], operands
-        return 4, "", ""  # Helium, which Capstone lacks and which leaves the stack pointer alone
+        # Capstone cannot decode Helium instructions, but they leave the stack pointer alone.
+        return 4, "", ""
 
     def is_data(self, address: int) -> bool:
         marks = self.image.data_marks
@@ -81,7 +85,8 @@ class _Walker:
 
                 if _CALL.fullmatch(name):
                     target = _target(operands)
-                    if target not in self.entries:  # Cortex-M0's only long jump
+                    # not a call: BL is the Cortex-M0's only long jump
+                    if target not in self.entries:
                         pending.append((target, depth))
                         break
                     deepest = max(deepest, depth + self.depth_of(target))
@@ -114,7 +119,7 @@ class _Walker:
         return deepest
 
     def unseen(self, inside: int, seen: dict[int, int]) -> Iterator[int]:
-        """Where a jump table may lead: any instruction of the function not reached so far."""
+        """Yields where a jump table may lead: each instruction of the function not yet reached."""
         span = self.owner(inside)
         address = span.start
         while address < span.stop:
@@ -136,7 +141,7 @@ def _jumps_through_table(name: str, operands: str) -> bool:
 
 
 def _growth(name: str, operands: str, literals: dict[str, int]) -> int:
-    """How many bytes one instruction takes from the stack."""
+    """Returns the bytes by which one instruction grows the stack, negative if it shrinks it."""
     if name.startswith(("push", "vpush", "pop", "vpop")) or operands.startswith("sp!"):
         registers = operands.partition("{")[2].split(", ")
         size = sum(8 if register[0] == "d" else 4 for register in registers)

@@ -28,6 +28,6 @@ def encode(content: bytes, start: int, family: int) -> bytes:
 
 
 def decode(file: bytes) -> bytes:
-    """The content that `encode` was given, with the last block's padding."""
+    """Returns the content that `encode` was given, followed by the last block's padding."""
     starts = range(_HEADER_BYTES, len(file), _BLOCK_BYTES)
     return b"".join(file[start : start + _PAYLOAD] for start in starts)

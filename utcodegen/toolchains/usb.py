@@ -15,10 +15,10 @@ from utcodegen.support.text import printable
 SEGGER = 0x1366
 
 _DAPLINK = 0x0D28
-# The Debug Probe and the Picoprobe before it, which have the vendor of the Pico itself.
+# The Debug Probe and the older Picoprobe, which have the same USB vendor as the Pico itself.
 _RASPBERRY_PI_PROBES = {(0x2E8A, 0x000C), (0x2E8A, 0x0004)}
 _MOUNTS = ("media/*", "media/*/*", "run/media/*/*", "Volumes/*", "mnt/*")
-# The files by which a drive says what it programs, and where each says it.
+# The files in which a drive names its board, each with a pattern for the board's code.
 _MARKS = {
     "info_uf2.txt": r"Board-ID: *(\S+)",
     "details.txt": r"Unique ID: *(\w{4})",
@@ -28,7 +28,7 @@ _MARKS = {
 
 @dataclass(frozen=True)
 class Port:
-    """A USB serial port. That of a debug probe has the probe's serial number."""
+    """A USB serial port. If it belongs to a debug probe, it has the probe's serial number."""
 
     device: str
     description: str
@@ -53,19 +53,19 @@ class Port:
 @dataclass(frozen=True)
 class Drive:
     path: Path
-    code: str | None  # of the board behind it
+    code: str | None  # identifies the board behind the drive
 
     def __str__(self) -> str:
         return str(self.path)
 
 
 def ports(vendors: Collection[int] | None = None) -> list[Port]:
-    """One for each device: the first, where a probe has several."""
+    """Lists the USB serial ports. For a device with several, it lists only the first."""
     devices: dict[str, Port] = {}
     for found in sorted(list_ports.comports()):
         if found.vid is not None and (vendors is None or found.vid in vendors):
             number = found.serial_number
-            if number and found.vid == SEGGER:  # whose tools leave out the padding
+            if number and found.vid == SEGGER:  # SEGGER's tools leave out the leading zeros
                 number = number.lstrip("0")
             port = Port(found.device, found.description, found.vid, found.pid, number)
             devices.setdefault(number or found.device, port)

@@ -9,7 +9,8 @@ from utcodegen.toolchains.compilers import Compiler
 from utcodegen.toolchains.process import Command, run_tool, run_tools
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".S")
-_STANDARD = "-std=gnu++17"  # the default of GCC and Clang, but Apple's long kept to C++98
+# This is the default of GCC and Clang, but Apple's Clang long defaulted to C++98.
+_STANDARD = "-std=gnu++17"
 _CXX_FLAGS = ("-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
 
 
@@ -27,7 +28,10 @@ class Workspace:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
 
     def link(self, compiler: Compiler, sources: Sequence[Path], *flags: str) -> Path:
-        """The library with `sources`. Objects and programs are reused from one link to the next."""
+        """Compiles and links `sources` with the generated library, and returns the program's path.
+
+        Object files and programs are cached from one call to the next.
+        """
         if linked := self._linked.get((compiler, *sources, *flags)):
             return linked
         library = sources_under(self.root / self._include_folder)

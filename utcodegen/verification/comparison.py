@@ -1,4 +1,4 @@
-"""Finds the first layer at which compiled code leaves the reference."""
+"""Finds the first layer at which compiled code differs from the reference."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ class Result:
 def first_mismatch(
     graph: Graph, samples: Samples, traced: Iterable[Result], untraced: Iterable[Result]
 ) -> Mismatch | None:
-    """The earliest layer that differs on any sample: later ones may only inherit its error."""
+    """Returns the earliest layer that differs on any sample. Later ones may just inherit that."""
     found: list[tuple[int, Mismatch]] = []
     follower, others = _Follower(), iter(untraced)
     runs = run_graph(graph, samples, follower.observe)
@@ -43,12 +43,13 @@ def first_mismatch(
 class _Follower:
     """Checks each traced layer as the reference reaches it.
 
-    The reference goes on from the traced floats that it accepts. So their errors do not add up, and
-    an integer layer after a float one must still be exact.
+    A float result may differ by a small tolerance, its slack. If it is within that, the reference
+    continues from the traced value. So float errors do not add up, and an integer layer after a
+    float one must still be exact.
     """
 
     def __init__(self) -> None:
-        self._slacks: dict[Value, float | Array] = {}  # of the values that were not traced
+        self._slacks: dict[Value, float | Array] = {}  # for the values that were not traced
 
     def start(self, sample: int, result: Result) -> None:
         self._sample, self._checks = sample, 0

@@ -31,7 +31,7 @@ class Scoring:
 
     kind: TensorType
     threshold: float
-    names: Sequence[str]  # by class number, or none
+    names: Sequence[str]  # in the order of the class numbers; may be empty
     truth: tuple[int, ...]
     notes: tuple[str, ...]
 
@@ -39,7 +39,7 @@ class Scoring:
     def of(
         cls, graph: Graph, output: int, labels: Sequence[str], classes: Sequence[str], cut: float
     ) -> Self:
-        """Refuses what cannot be scored, before anything is compiled."""
+        """Matches the labels to classes. It refuses what cannot be scored before any compiling."""
         if output not in range(len(graph.outputs)):
             raise InputError(f"--scores is {output}; give 0 to {len(graph.outputs) - 1}")
         kind, notes = graph.outputs[output].type, []
@@ -71,7 +71,7 @@ class Scoring:
         return cls(kind, cut, classes, _class_numbers(labels, classes, count), tuple(notes))
 
     def evaluate(self, outputs: Iterable[Array], on: str, keeps_state: bool) -> Evaluation:
-        """Takes the scores of one sample after another, and keeps only the class of each."""
+        """Scores the outputs as they arrive. Only each sample's predicted class is kept."""
         remaining, notes = iter(outputs), self.notes
         predictions: list[int] = []
         ties = undefined = 0
@@ -117,7 +117,8 @@ class Scoring:
 
 
 def _is_class_number(kind: TensorType) -> bool:
-    """As from a model that ends in ARG_MAX."""
+    """Whether the output is a class number and not a score, as from a model that ends in
+    ARG_MAX."""
     return kind.size == 1 and kind.dtype.kind != "f" and not kind.scale
 
 
@@ -126,7 +127,8 @@ def _is_number(label: str) -> bool:
 
 
 def _sorted_names(labels: Sequence[str]) -> list[str]:
-    """In the order in which Keras, torchvision and scikit-learn number them."""
+    """Returns the class names in the order in which Keras, torchvision and scikit-learn number
+    them."""
     names = sorted(set(labels))
     words = [name for name in names if not is_number(name)]
     if not words:
@@ -140,7 +142,8 @@ def _sorted_names(labels: Sequence[str]) -> list[str]:
 
 
 def _require_all(names: Sequence[str], count: int | None) -> Sequence[str]:
-    """An order gives each class its number only if none is missing."""
+    """Refuses names that do not cover all the classes, since their order would then misnumber
+    them."""
     if len(names) != count:
         raise InputError(
             f"the labels name {len(names)} classes ({listed(names)}), but the model scores "
@@ -150,7 +153,7 @@ def _require_all(names: Sequence[str], count: int | None) -> Sequence[str]:
 
 
 def _folded(name: str) -> str:
-    """macOS stores the accents in a folder's name apart from their letters. 07 is 7."""
+    """Normalizes a class name's case, leading zeros and accents, which macOS stores decomposed."""
     if _is_number(name):
         return str(int(name))
     return unicodedata.normalize("NFC", name).casefold()

@@ -34,7 +34,7 @@ _SLOWEST_OPERATIONS_A_SECOND = 100_000  # well below an emulated core that does 
 
 
 def patience(graph: Graph) -> float:
-    """The seconds after which an inference is taken to hang."""
+    """Returns the seconds after which an inference is assumed to hang."""
     work = sum(node.work.operations + node.elements for node in graph.nodes)
     has_unknown_length = any(isinstance(node.op, ControlFlow) for node in graph.nodes)
     least = LONGEST_SECONDS if has_unknown_length else _LEAST_PATIENCE_SECONDS
@@ -75,12 +75,12 @@ def results_of(
     reset: bool = False,
     progress: Counting = uncounted,
 ) -> Iterator[Result]:
-    """The samples are one sequence, unless the state is `reset` before each."""
+    """Runs the samples and yields their results. State carries over, unless `reset` is set."""
     graph, plan = compiled.graph, compiled.plan
     result_bytes = sum(value.type.nbytes for value in graph.outputs)
     if trace:  # not counting the layers within branches and loops
         result_bytes += sum(len(s.written_rows) * s.call.output.row_bytes for s in plan.steps)
-    if graph.states:  # every start of the harness resets them
+    if graph.states:  # every start of the harness resets the state
         length = 1 if reset else len(samples)
     else:
         length = _BATCH_BYTES // (1 + result_bytes + sum(x.type.nbytes for x in graph.inputs)) + 1
@@ -94,7 +94,8 @@ def results_of(
             yield from _run_batch(compiled, runner, batch, trace, written)
         except ToolError:
             if any(call.can_fail for call in plan.program.calls):
-                for _ in _reference_run(graph, batch, first):  # says which layer refuses a sample
+                # The reference's error says which layer refused which sample.
+                for _ in _reference_run(graph, batch, first):
                     pass
             raise
         progress("samples run", first + len(batch), len(samples))
@@ -117,7 +118,7 @@ def _run_batch(
 
 
 class _Stream:
-    """What the harness writes."""
+    """Reads the tensors in the file of results that the harness wrote."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -151,7 +152,7 @@ def reference_outputs(graph: Graph, samples: Samples) -> list[list[Array]]:
 def reference_results(
     graph: Graph, samples: Samples, reset: bool = False, progress: Counting = uncounted
 ) -> Iterator[list[Array]]:
-    """The outputs for each sample."""
+    """Yields the reference's outputs for each sample."""
     length = 1 if reset else max(len(samples), 1)
     for first in range(0, len(samples), length):
         runs = _reference_run(graph, samples[first : first + length], first)
@@ -161,7 +162,7 @@ def reference_results(
 
 
 def _reference_run(graph: Graph, sequence: Samples, number: int) -> Iterator[list[Array]]:
-    """`number` is that of the first sample, for a message."""
+    """Yields the outputs of one sequence. `number` is its first sample's index, for messages."""
     try:
         for known in run_graph(graph, sequence):
             yield [read(value, known) for value in graph.outputs]
@@ -175,7 +176,11 @@ def _reference_run(graph: Graph, sequence: Samples, number: int) -> Iterator[lis
 def compare(
     compiled: Compiled, runner: Runner, samples: Samples, progress: Counting = uncounted
 ) -> Verification:
-    """The traced build shows each layer. On Arm the build that ships is then checked too."""
+    """Compares compiled code with the reference.
+
+    A traced build shows each layer's output. In an emulator, the untraced build that users ship is
+    checked too.
+    """
 
     def checked(trace: bool) -> Iterator[Result]:
         results = results_of(compiled, runner, samples, trace, progress=progress)

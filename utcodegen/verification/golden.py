@@ -11,12 +11,15 @@ from utcodegen.ir import Array, Graph, Node, RunError, Tensor, Value
 from utcodegen.reference import read, run_graph
 from utcodegen.samples import Samples, made_up_samples
 
-_KEPT_VALUES = 127  # of each tensor; a prime, so that repeats do not line up with rows or channels
+# The values that the firmware stores of each tensor. An input repeats them, and a prime keeps the
+# repeats from lining up with rows or channels.
+_KEPT_VALUES = 127
 _FLOAT_TOLERANCE = 0.01  # of the largest value: rounding adds up from layer to layer
 
 
 def choose_golden(graph: Graph) -> Golden:
-    """The one with the most varied outputs, since saturated outputs would hide an error."""
+    """Picks the sample with the most varied outputs, since saturated outputs would hide an
+    error."""
     samples: Samples = [tuple(np.zeros(v.type.shape, v.type.dtype) for v in graph.inputs)]
     with suppress(InputError):
         samples = [*made_up_samples(graph), *samples]

@@ -1,4 +1,4 @@
-"""Connects to a board, and checks that its firmware is the code at hand."""
+"""Connects to a board, and checks that its firmware was built from this model and these options."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -19,7 +19,11 @@ from utcodegen.targets import find_board, known_boards
 def device_runner(
     model: Model, settings: Settings, connection: Connection
 ) -> Iterator[tuple[Compiled, DeviceRunner]]:
-    """No firmware with a port is built for a bare core, so that gives way to the board's own id."""
+    """Connects to the board, and yields the compiled model that it holds and a runner for it.
+
+    If the settings name only a core, the firmware's own board is used, since firmware for a bare
+    core has no serial port.
+    """
     board, port = find_board(settings.board), connection.port
     if not port:
         if not (found := choose(ports_of(board), "serial port", "--port", None)):
@@ -51,7 +55,11 @@ def device_runner(
 def _compiled_as(
     greeting: Greeting, model: Model, settings: Settings, name: Name
 ) -> Compiled | None:
-    """A build plans again if its application leaves too little RAM, and so this does too."""
+    """Compiles the model as the firmware's build did.
+
+    That build planned again if its application left too little RAM, so this shrinks the plan to the
+    arena that the firmware reports.
+    """
 
     def within_the_arena(compiled: Compiled) -> Compiled:
         if compiled.plan.arena_bytes > greeting.arena_bytes:

@@ -55,7 +55,7 @@ def time_layers(compiled: Compiled, runner: DeviceRunner, sample: tuple[Array, .
 
 
 def _by_call(compiled: Compiled, laps: Sequence[_Lap]) -> list[_Lap]:
-    """A fused layer runs in many steps."""
+    """Sums the costs of each call's steps, since a fused layer runs in many steps."""
     by_call: dict[Call, list[_Lap]] = {call: [] for call in compiled.plan.program.calls}
     for step, lap in zip(compiled.plan.steps, laps, strict=True):
         by_call[step.call].append(lap)

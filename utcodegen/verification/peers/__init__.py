@@ -1,4 +1,4 @@
-"""Compares the reference with another runtime, and explains what differs."""
+"""Compares the reference with a peer (TFLite Micro or LiteRT), and explains what differs."""
 
 from utcodegen.verification.peers.outputs import cross_check, require_peer
 

@@ -40,21 +40,22 @@ _OWN_RESCALING = (
 
 
 def departure(model: ModelRecord, node: Node, inputs: Sequence[Array]) -> str | None:
-    """Why TFLite's result for these inputs may not be the true one."""
+    """Returns the reason why TFLite may be wrong for these inputs, or None if none is known."""
     if would_wrap(lambda: evaluate(node, inputs)):
         return "TFLite's integers overflow in this layer, and wrap."
     return _in_the_file(model, node) or _in_the_formula(node, inputs)
 
 
 def wrong_zeros(model: ModelRecord) -> Iterator[tuple[int, OperatorRecord]]:
-    """Each ZEROS_LIKE with a zero point. It becomes a constant, and so is no node of the graph."""
+    """Yields each ZEROS_LIKE whose zero point is not 0. These are folded, so no node shows them."""
     for index, operator in enumerate(model.operators):
         if operator.kind == "ZEROS_LIKE" and any(model.tensors[operator.outputs[0]].zero_points):
             yield index, operator
 
 
 def _in_the_file(model: ModelRecord, node: Node) -> str | None:
-    """Constants are rescaled at build time, so only the file still shows the cause."""
+    """Looks for a cause in the file's operators, since importing hides it by rescaling
+    constants."""
     operator = model.operators[node.origin.index]
     if any(zeros.outputs[0] in operator.inputs for _, zeros in wrong_zeros(model)):
         return ZEROS_LIKE

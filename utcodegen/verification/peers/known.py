@@ -13,7 +13,7 @@ _FLOAT64_SCALES_BY = "0.dev20261023182759"  # the release of tflite-micro that t
 
 
 def explain(peer: Peer, node: Node, steps: float, stale_shape: bool) -> str | None:
-    """Why a layer gives other results from the same inputs, by up to `steps`."""
+    """Returns the known reason why a layer differs by up to `steps` on the same inputs, if any."""
     if peer.name == "litert":
         return _in_litert(node, steps)
     if stale_shape:

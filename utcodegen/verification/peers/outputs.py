@@ -38,7 +38,7 @@ def cross_check(
     ours: list[list[Array]],
     progress: Counting = uncounted,
 ) -> CrossCheck:
-    """`ours` holds the outputs for each sample."""
+    """Runs the peer, and compares it with `ours`, which holds our outputs for each sample."""
     outputs = _compare(ours, peer.run(samples, progress=progress))
     check = CrossCheck(peer.name, peer.version, outputs)
     if (sample := outputs.first_sample) is not None:

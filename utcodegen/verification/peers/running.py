@@ -1,4 +1,4 @@
-"""Starts the worker, and reads what it leaves."""
+"""Runs a peer in a subprocess, `worker.py`, and reads its results."""
 
 import json
 import sys

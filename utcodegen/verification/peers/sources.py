@@ -18,7 +18,7 @@ _FLOAT_TOLERANCE = 1e-4  # of the largest value, which is 80 dB
 
 
 def distances(ours: Array, theirs: Array, tolerance: float = _FLOAT_TOLERANCE) -> Array:
-    """In codes, or in real values. Floats that agree to within rounding are 0 apart."""
+    """Returns each element's difference, in codes or real values. Float rounding counts as 0."""
     if ours.size != theirs.size:
         return np.full(ours.size, np.inf)
     ours, theirs = ours.ravel(), theirs.ravel()
@@ -39,13 +39,13 @@ def find_sources(peer: Peer, graph: Graph, samples: Samples) -> tuple[LayerDiffe
 
 
 class _Follower:
-    """Gives each layer the peer's own tensors, so that none inherits a difference."""
+    """Runs each reference layer on the peer's own tensors, so that none inherits a difference."""
 
     def __init__(self, peer: Peer, graph: Graph, samples: Samples) -> None:
         self._peer, self._record = peer, decode(peer.model)
         self._indices = _tensor_indices(graph, self._record)
         self._theirs = peer.run(samples, list(self._indices.values()))
-        # The nodes since the last that the peer shows, with their inputs.
+        # The nodes since the last one whose output the peer shows, with their inputs.
         self._unseen: dict[Node, Sequence[Array]] = {}
         self.constants = [
             _zeros_difference(self._record, *found) for found in wrong_zeros(self._record)
@@ -76,7 +76,8 @@ class _Follower:
         return followed
 
     def _blame(self, node: Node, inputs: Sequence[Array], value: Value, largest: float) -> None:
-        """The cause may also be a layer that the peer does not show, such as one in a loop."""
+        """Records a difference. Its cause may be in an earlier layer that the peer does not
+        show."""
         stored = [(self._indices.get(v), v.type.shape) for v in (*node.inputs, value)]
         is_stale = any(i is not None and self._record.tensors[i].shape != s for i, s in stored)
         reasons = (
@@ -96,7 +97,8 @@ def _zeros_difference(record: ModelRecord, index: int, operator: OperatorRecord)
 
 
 def _tensor_indices(graph: Graph, record: ModelRecord) -> dict[Value, int]:
-    """An operator of the file may have become several nodes, of which the last gives its output."""
+    """Maps values to the file's tensors. If an operator became several nodes, its last one
+    counts."""
     values = {}
     for node in graph.nodes:
         for operator in record.operators[node.origin.index : node.origin.index + 1]:

@@ -1,6 +1,6 @@
-"""Runs a model in another runtime. This is a program of its own, since they can abort.
+"""Runs a model in another runtime. It is a separate program, because those runtimes can abort.
 
-It finds model.tflite, job.json and inputs.bin in the folder that it is given, and leaves
+It reads model.tflite, job.json and inputs.bin from the folder that it is given, and writes
 results.npz there: `SAMPLE/outN` for the outputs, and `SAMPLE/N` for each tensor that the job lists.
 The file `done` grows by a byte with each sample.
 """
