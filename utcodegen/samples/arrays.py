@@ -1,4 +1,8 @@
-"""Arrays as the samples of a model."""
+"""Checks that arrays suit a model's inputs, and turns them into samples.
+
+A sample has an array for each input. A stack holds one input's arrays for all the samples, along
+its first axis.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +25,7 @@ Samples = Sequence[Sample]
 
 @dataclass(frozen=True)
 class _SamplesOfStacks(Samples):
-    """Neither this nor a slice of it reads a sample before it is asked for."""
+    """A view of stacks as samples. It and its slices read a sample only when it is asked for."""
 
     stacks: Sequence[Stack]
     numbers: range
@@ -49,7 +53,7 @@ def as_samples(arrays: Sequence[ArrayLike], graph: Graph) -> Samples:
 
 
 def stacks_for(arrays: Sequence[ArrayLike], graph: Graph) -> list[tuple[str, Stack, Value]]:
-    """For each input, its name, its array with a sample axis, and the input itself."""
+    """Returns each input's name for messages, its array with a sample axis, and its Value."""
     if len(arrays) != len(graph.inputs):
         raise InputError(
             f"the model has {len(graph.inputs)} input(s), but {len(arrays)} array(s) were given; "
@@ -81,7 +85,7 @@ def without_ones(shape: Shape) -> Shape:
 
 
 def stacked(array: Stack, kind: TensorType, name: str) -> Stack:
-    """In the input's shape, after a sample axis. A sample may also be one flat row."""
+    """Reshapes an array to `[samples, *input shape]`. Each sample may also be given flat."""
     forms = without_ones(kind.shape), without_ones((kind.size,))
     if array.ndim and without_ones(array.shape[1:]) in forms:
         return array.reshape(len(array), *kind.shape)
@@ -119,7 +123,7 @@ def converted(array: Array, kind: TensorType, name: str) -> Array:
 
 
 def input_coding(value: Value, graph: Graph) -> TensorType | None:
-    """The integer type that an input has, or that the model first turns it into."""
+    """Returns an input's integer type or, for a float input, the one it is first quantized to."""
     if value.type.dtype.kind != "f":
         return value.type
     carriers = {value}

@@ -1,4 +1,4 @@
-"""NumPy's files, and raw bytes."""
+"""Reads samples from .npy and .npz files, and from raw binary files."""
 
 import math
 import os
@@ -82,14 +82,16 @@ def read_array(path: Path) -> Array:
 
 
 class _FileKeptOpen(BufferedReader):
-    """Lazy arrays read from it, so it is closed when the last of them goes."""
+    """A file that lazy arrays read from. It is closed when the last of them is
+    garbage-collected."""
 
     def __del__(self) -> None:
         self.close()
 
 
 def _open(path: Path) -> tuple[IO[bytes], int]:
-    """The file and its size. A small one is read at once, and so is a pipe, which cannot seek."""
+    """Opens a file and returns its size too. Small files, and pipes, which cannot seek, are read
+    whole."""
     if path.is_file() and (size := path.stat().st_size) > KEPT_BYTES:
         return _FileKeptOpen(FileIO(os.fspath(path))), size
     content = read_bytes(path)
@@ -104,12 +106,13 @@ def _peek(file: IO[bytes], start: int, size: int) -> bytes:
 
 
 def _lazy_rows(file: IO[bytes], shape: Shape, dtype: np.dtype[Any]) -> LazyArray:
-    """Damage may show only when a block is read."""
+    """Returns a lazy array over the file. Damage that shows only later still gives an
+    InputError."""
     return LazyArray(shape, dtype, _numpy_errors()(rows_in(file, shape, dtype).block_with))
 
 
 def _samples(file: IO[bytes], size: int) -> Stack:
-    """An .npy file of `size` bytes. A large one stays on disk if it lies there sample by sample."""
+    """Reads an .npy file of `size` bytes. A large one stays on disk, if it is in C order."""
     if size > KEPT_BYTES and np.lib.format.read_magic(file) == (1, 0):
         shape, is_by_column, dtype = np.lib.format.read_array_header_1_0(file)
         is_whole = min(shape, default=0) > 0 and math.prod(shape) * dtype.itemsize <= size
@@ -135,7 +138,7 @@ def read_numpy(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
         names = input_names(list(members), inputs)
         label = find_name(members.keys() - names, *LABEL_NAMES) if reading.labelled else None
         chosen = [members[name] for name in (*names, label) if name is not None]
-        # zipfile keeps to the declared size only for the two methods that NumPy writes.
+        # zipfile limits a member to its declared size only for the two methods that NumPy writes.
         if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in chosen):
             raise zipfile.BadZipFile
         arrays, in_memory = [], 0
@@ -150,7 +153,7 @@ def read_numpy(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
 
 
 def read_raw(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
-    """Little-endian samples end to end, each with its inputs in order."""
+    """Reads little-endian samples that are stored end to end, each with its inputs in order."""
     (file, size), kinds = _open(path), [value.type for value in inputs]
     types = [FLOAT32 if reading.values == "real" and k.scale else k.dtype for k in kinds]
     if reading.pixels:
@@ -178,7 +181,7 @@ def read_raw(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
 
 
 def _may_be_reals(content: bytes) -> bool:
-    """Codes that are read as floats soon give an absurd exponent."""
+    """Whether the bytes look like float32. Integer codes read as floats soon give absurd values."""
     reals = np.frombuffer(content, FLOAT32)
     with np.errstate(invalid="ignore"):
         sizes = np.abs(reals[reals != 0][:_VALUES_PROBED])

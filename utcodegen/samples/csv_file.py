@@ -22,7 +22,8 @@ from utcodegen.samples.stored import (
 _TOTAL = re.compile(r'\n"?((?:grand )?totals?|sum|average|mean)[:"]*[,;\t|]', re.IGNORECASE)
 _BLOCK = re.compile(r"(?s:.{1,65536}).*\n?")
 
-_Part = tuple[Array, list[str]]  # values end to end, and a label for each row if there is a column
+# The values of some rows, end to end, and each row's label if there is a column of them.
+_Part = tuple[Array, list[str]]
 
 
 def read_csv(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
@@ -55,7 +56,7 @@ def _parts(text: str, layout: Layout, numbers: Numbers) -> Iterator[_Part]:
     if layout.label != 0 and (total := _TOTAL.search(body)):
         line += body.count("\n", 0, total.end()) + 1
         raise InputError(f'line {line} is a row of "{total[1]}", not a sample; remove it')
-    if '"' in body:  # then a line's end may lie within a cell
+    if '"' in body:  # a quoted cell may hold a line break, so do not cut the text into blocks
         yield _cell_by_cell(read_rows(body, numbers.delimiter, line), layout, numbers)
         return
     for match in _BLOCK.finditer(body):
@@ -81,7 +82,7 @@ def _cell_by_cell(rows: Iterable[Row], layout: Layout, numbers: Numbers) -> _Par
 
 
 def _at_once(block: str, layout: Layout, numbers: Numbers) -> _Part | None:
-    """The same, but faster, if the block has only full rows of plain numbers."""
+    """A fast path for `_cell_by_cell`. Returns None unless all rows are full, of plain numbers."""
     delimiter, label = numbers.delimiter, layout.label
     may_hold_header = layout.words and all(word in block for word in layout.words)
     if may_hold_header or "#" in block or (delimiter == " " and "  " in block):

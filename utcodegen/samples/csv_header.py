@@ -1,7 +1,7 @@
-"""Finds where the values of a CSV file start, also below a header that is made of numbers.
+"""Finds where the values of a CSV file start, even below a header that is made of numbers.
 
-Wavelengths, frequencies and column numbers look like a sample. What gives them away is that they
-form an axis, and that they are unlike the rows below them in a way that chance would not explain.
+A header of wavelengths, frequencies or column numbers looks like a sample. It is recognized because
+it forms an axis, and differs from the rows below it in a way that chance would not explain.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -18,12 +18,14 @@ from utcodegen.samples.stored import LABEL_NAMES, LIKELY_CLASSES, listed
 _MOST_HEADING_ROWS = 100
 _MOST_ROWS_COMPARED, _CELLS_COMPARED = 50, 2000
 _ENOUGH_ROWS = 10  # to show what is usual in a file
-_MANY_COLUMNS = 12  # noise this long rises or falls throughout once in 200 million rows
-_MOSTLY = 0.85  # of its steps go one way in an axis that starts again, or ends in a label's number
+_MANY_COLUMNS = 12  # a random row this long is sorted only once in 200 million
+# The share of a long axis's steps that must go one way. An axis may start again, or end in the
+# number of a label column.
+_MOSTLY = 0.85
 
 
 def split_headings(rows: Iterator[Row], reading: Reading) -> tuple[list[Row], list[Row]]:
-    """The last two rows of the titles and the header, and the first rows of values."""
+    """Returns the last two rows above the values, and the first few rows of values."""
     above: list[Row] = []
     for first in islice(rows, _MOST_HEADING_ROWS):
         if reading.header_rows is None:
@@ -44,7 +46,7 @@ def split_headings(rows: Iterator[Row], reading: Reading) -> tuple[list[Row], li
 
 
 def _is_header(first: Row, below: list[Row], has_header: bool, reading: Reading) -> bool:
-    """For a row with numbers in it. Raises if it may be a sample as well."""
+    """Whether a row that holds numbers is a header. Raises InputError if that is ambiguous."""
     chosen = [name.casefold() for name in (reading.label_column, *reading.skip_columns) if name]
     others = [row for row in below if row.cells != first.cells]  # joined files repeat a header
     numeric = [i for i, cell in enumerate(first.cells) if is_number(cell)]
@@ -75,7 +77,7 @@ def _is_header(first: Row, below: list[Row], has_header: bool, reading: Reading)
 
 
 def _numbers(rows: Sequence[Row], places: Sequence[int]) -> Array:
-    """Of the rows that have a number in each of these places."""
+    """Returns the numbers in these columns, from the rows that have a number in all of them."""
     cells = (list(map(row.cell, places)) for row in rows)
     numbers = [list(map(to_number, row)) for row in cells if all(map(is_number, row))]
     return np.array(numbers).reshape(len(numbers), len(places))
@@ -83,13 +85,16 @@ def _numbers(rows: Sequence[Row], places: Sequence[int]) -> Array:
 
 @np.errstate(all="ignore")
 def _is_unlike(first: Array, others: Array, has_header: bool) -> bool:
-    """The fewer the columns, the more it takes, since short rows are often in order by chance."""
+    """Whether the first row's numbers look like an axis, and unlike the other rows.
+
+    The fewer the columns, the more evidence is needed, since short rows are often sorted by chance.
+    """
     width = first.shape[1]
     if width < 2 or not len(others):
         return False
 
     def only_first(test: Callable[[Array], Array]) -> bool:
-        """`test` gives a bool for each value or for each row."""
+        """Whether the first row passes `test` and no other does. It tests values or whole rows."""
         passes = [test(rows).reshape(len(rows), -1).all(axis=1) for rows in (first, others)]
         return bool(passes[0].all() and not passes[1].any())
 
@@ -97,7 +102,8 @@ def _is_unlike(first: Array, others: Array, has_header: bool) -> bool:
     is_only_whole = only_first(lambda rows: rows % 1 == 0)
     if has_header and not (is_far or is_long):
         return False
-    if _share_in_order(first)[0] < (_MOSTLY if is_long else 1):  # as the numbers of sensors may be
+    # out of order, as the ids of sensors may be
+    if _share_in_order(first)[0] < (_MOSTLY if is_long else 1):
         return is_far and is_only_whole and len(np.unique(first)) == width > 2
     is_counting = first[0, 0] in (0, 1) and (np.diff(first) == 1).all()
     is_round = only_first(lambda rows: rows % (5 if width > 3 else 10) == 0) and first.min() >= 100
@@ -120,13 +126,13 @@ def _is_unlike(first: Array, others: Array, has_header: bool) -> bool:
 
 
 def _share_in_order(rows: Array) -> Array:
-    """For each row, the share of its steps that go the way that most of them do."""
+    """Returns, for each row, the share of its steps that rise or that fall, whichever is larger."""
     steps = np.diff(rows)
     return np.asarray(np.maximum((steps > 0).mean(axis=1), (steps < 0).mean(axis=1)))
 
 
 def _unevenness(rows: Array) -> Array:
-    """How far each step is from the usual one of its row, as a share of that."""
+    """Returns how far each step differs from its row's median step, relative to that median."""
     steps = np.diff(rows)
     usual = np.median(steps, axis=1, keepdims=True)
     return np.asarray(np.abs(steps / usual - 1))

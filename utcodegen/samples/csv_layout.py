@@ -19,11 +19,11 @@ _LONG_HEADER = 8
 @dataclass(frozen=True)
 class Layout:
     header: list[str]
-    words: list[str]  # those of the header by which a repeated one is known
-    first: Row  # of values
+    words: list[str]  # the header's cells by which a repeat of it is recognized
+    first: Row  # the first row of values
     width: int
     label: int | None
-    columns: list[int]  # of the values
+    columns: list[int]  # the columns that hold values
     height: int  # the rows in a sample
     notes: list[str]
 
@@ -32,7 +32,8 @@ def find_layout(rows: Iterator[Row], inputs: Sequence[Value], reading: Reading) 
     above, probed = split_headings(rows, reading)
     first = probed[0]
     headings = [row.cells for row in reversed(above) if _names_the_columns(row, first)]
-    header = min(headings, key=lambda cells: len(set(cells)) < len(cells), default=[])  # not units
+    # Prefer a row of distinct names to a row of units.
+    header = min(headings, key=lambda cells: len(set(cells)) < len(cells), default=[])
     width = max(len(header), len(first.cells))
     label, columns = _choose_columns(header, width, inputs, reading)
     notes = [f"the values start on line {first.line}"] * bool(above)
@@ -54,7 +55,11 @@ def find_layout(rows: Iterator[Row], inputs: Sequence[Value], reading: Reading) 
 
 
 def _names_the_columns(heading: Row, first: Row) -> bool:
-    """A header is longer than a row whose last cells are empty. A comment can be any length."""
+    """Whether a heading row could name the columns of `first`.
+
+    A header may be longer, since a row's empty last cells are dropped. A comment can be any length,
+    so it counts only if the lengths are equal.
+    """
     spare = len(heading.cells) - len(first.cells)
     return spare == 0 or (spare > 0 and not heading.is_comment)
 
@@ -62,7 +67,7 @@ def _names_the_columns(heading: Row, first: Row) -> bool:
 def _choose_columns(
     header: list[str], width: int, inputs: Sequence[Value], reading: Reading
 ) -> tuple[int | None, list[int]]:
-    """The column of the labels, and those of the values."""
+    """Returns the column of the labels, and the columns of the values."""
 
     def place(wanted: str) -> int:
         if (name := find_name(header, wanted)) is not None:
@@ -86,7 +91,7 @@ def _choose_columns(
 
 
 def _without_text(columns: list[int], rows: list[Row], inputs: Sequence[Value]) -> list[int]:
-    """Leaves out remarks and dates, if that gives whole samples or whole time steps."""
+    """Drops text columns, such as remarks and dates, if the rest then fit the model's input."""
     rows = [row for row in rows if not row.is_comment]
     counts = Counter(i for row in rows for i, cell in enumerate(row.cells) if is_number(cell))
     numeric = [i for i in columns if 2 * counts[i] >= max(len(rows), 1)]
@@ -95,7 +100,10 @@ def _without_text(columns: list[int], rows: list[Row], inputs: Sequence[Value]) 
 
 
 def _rows_per_sample(width: int, inputs: Sequence[Value]) -> int:
-    """More than 1 if a row is the last axes of the only input, and 0 if the width does not fit."""
+    """Returns how many rows of `width` values make a sample, or 0 if that width does not fit.
+
+    A row may hold the last axes of a single input. For an input of 100x3, rows of 3 give 100.
+    """
     size = sum(value.type.size for value in inputs)
     shape = (*inputs[0].type.shape, 1) if len(inputs) == 1 else ()
     fits = width == size or width in (math.prod(shape[axis:]) for axis in range(len(shape)))

@@ -57,9 +57,10 @@ def read_table_text(path: Path) -> str:
 
 
 def find_delimiter(text: str, has_numbers: bool = True) -> str:
-    """The one that gives the most numbers. Commas go last: they may be decimal marks.
+    """Returns the delimiter that splits most lines into numbers.
 
-    In a table that may have no numbers, it is the first that most lines hold.
+    Commas are tried late, since they may be decimal marks. Unless the table `has_numbers`, the
+    delimiter is the first one that most lines contain.
     """
     lines = [line[0][:1000].strip() for line in islice(_LINE.finditer(text), _LINES_PROBED)]
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE)):
@@ -79,7 +80,7 @@ def find_delimiter(text: str, has_numbers: bool = True) -> str:
 
 
 def read_rows(text: str, delimiter: str, lines_above: int = 0) -> Iterator[Row]:
-    """Those that hold something."""
+    """Yields the rows that are not empty."""
     length = 0
 
     def lines() -> Iterator[str]:
@@ -104,7 +105,7 @@ def read_rows(text: str, delimiter: str, lines_above: int = 0) -> Iterator[Row]:
 
 
 class Numbers:
-    """Reads cells, and holds a file to one decimal mark, since the other may group thousands."""
+    """Parses cells, and checks that a file uses one decimal mark. A second may group thousands."""
 
     def __init__(self, delimiter: str) -> None:
         self.delimiter, self._comma_is_decimal = delimiter, delimiter == ";"
@@ -124,7 +125,11 @@ class Numbers:
         return list(map(float, joined.translate(_PYTHON_SPELLING).split()))
 
     def read_lines(self, lines: list[str], columns: Sequence[int]) -> Array | None:
-        """None if `read` must see them: for an odd cell, or a mark whose meaning is still open."""
+        """Parses many lines at once, or returns None if they need `read`.
+
+        They do if a cell is unusual, or if the meaning of a point or comma in them is not yet
+        known.
+        """
         if self.delimiter != ",":
             text = "\n".join(lines)
             marks = {mark for mark in ".," if mark in text}

@@ -1,7 +1,7 @@
 """Reads a file of samples, or a folder of them.
 
-Every file is read once before anything runs, so that a bad one is named early and so that all the
-numbers get one meaning. Only a few megabytes of that are kept: the rest is read again when needed.
+Every file is read once before anything runs, so that a bad one is reported early and all the
+numbers are interpreted alike. Only a few megabytes are kept: the rest is read again when needed.
 """
 
 from bisect import bisect_right
@@ -23,18 +23,27 @@ from utcodegen.samples.lazy import Block, LazyArray, block_with
 from utcodegen.samples.stored import KEPT_BYTES, Stored, listed, naming, require_few
 from utcodegen.support.text import counted, printable
 
-_BYTES_PER_KEPT_FILE = 1024  # Python's own, which matter where the files are tiny
+_BYTES_PER_KEPT_FILE = 1024  # Python's overhead, which matters if the files are tiny
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Samples in the types and shapes of a model's inputs."""
+    """Samples in the types and shapes of a model's inputs. Use `read_samples` to get one.
 
-    name: str  # of the file or the folder
-    inputs: list[Any]  # NumPy arrays, or lazy ones if streamed, each with a leading sample axis
+    Attributes:
+        name: The name of the file or folder.
+        inputs: An array for each input, with a leading sample axis. They are NumPy arrays, or lazy
+            ones if streamed.
+        labels: Each sample's label, if labels were asked for and found.
+        files: For a folder, the file that each sample came from.
+        notes: How the files were interpreted.
+    """
+
+    name: str
+    inputs: list[Any]
     labels: tuple[str, ...] | None
-    files: tuple[str, ...]  # for a folder, where each sample came from
-    notes: tuple[str, ...]  # how the files were understood
+    files: tuple[str, ...]
+    notes: tuple[str, ...]
 
     @property
     def count(self) -> int:
@@ -48,7 +57,7 @@ class Dataset:
 def read_inputs(
     path: Path, graph: Graph, reading: Reading, progress: Counting, others: Collection[Path] = ()
 ) -> Dataset:
-    """The inputs are lazy arrays. `others` are files in the folder that hold no samples."""
+    """Reads a file or folder into lazy arrays. `others` lists files in it that hold no samples."""
     codings = [input_coding(value, graph) for value in graph.inputs]
     if not codings or (reading.values == "codes" and not any(codings)):
         raise InputError(
@@ -95,7 +104,8 @@ class _Files:
         self._latest: dict[int, Stored] = {}
 
     def survey(self) -> Iterator[tuple[str, Stored]]:
-        """Reads each file for the first time, and checks that it goes with the others."""
+        """Reads each file for the first time, and checks that it is of the same kind as the
+        others."""
         size = 0
         orders: dict[frozenset[str], tuple[str, ...]] = {}
         for number, name in enumerate(self._names):
@@ -145,13 +155,13 @@ class _Files:
 
 
 def _form(part: Stored) -> str:
-    """What files must share for their numbers to mean the same."""
+    """Describes a file's kind of numbers. All the files of a folder must have the same kind."""
     types = ("floats" if array.dtype.kind == "f" else array.dtype.name for array in part.arrays)
     return part.unit.value.format(types=", ".join(types), hertz=part.hertz)
 
 
 class _Labels:
-    """A file's own labels, or else the name of the folder at the top that it lies in."""
+    """Collects each file's labels: its own, or else the name of the top-level folder it is in."""
 
     def __init__(self, root: Path) -> None:
         self._root, self._has_own = root, False

@@ -20,14 +20,15 @@ _FILES_TRIED = 3
 def folder_files(
     folder: Path, inputs: Sequence[Value], reading: Reading, others: Collection[Path]
 ) -> tuple[dict[str, Reader], list[str]]:
-    """The reader of each file by its path within the folder, and notes on what is left out.
+    """Returns a reader for each file of samples, by its relative path, and notes on the rest.
 
     `others` are files that are known to hold something else, such as the labels.
     """
     names = sorted(_walk(folder), key=_natural_order)
     readers = {name: reader for name in names if (reader := _reader(folder / name, others))}
     saved = [name for name in readers if name.endswith(".npz") and is_saved_outputs(folder / name)]
-    if len(saved) < len(readers):  # on their own, they are the inputs of another model
+    # Ignore saved outputs, unless they are all there is: then they feed another model.
+    if len(saved) < len(readers):
         for name in saved:
             del readers[name]
     if not readers:
@@ -70,12 +71,13 @@ def _readers_of_samples(
     common = [reader for reader, n in counts.most_common() if 2 * n >= max(counts.values())]
     if set(suited) & set(common):
         return suited
-    # A few files must not stand in for the rest. Reading those will say what is wrong with them.
+    # The commonest format does not suit the model. Choose it anyway, so that reading it says what
+    # is wrong, and a few stray files are not taken for the data set.
     return [max(common, key=is_media)]
 
 
 def _walk(folder: Path) -> Iterator[str]:
-    """Follows links, but visits no folder twice. Leaves out what is hidden."""
+    """Yields the paths of the files that are not hidden. It follows links, but no folder twice."""
 
     def fail(error: OSError) -> None:
         raise error
@@ -94,5 +96,5 @@ def _walk(folder: Path) -> Iterator[str]:
 
 
 def _natural_order(name: str) -> tuple[str, str]:
-    """2.png comes before 10.png."""
+    """Returns a sort key by which 2.png comes before 10.png."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name

@@ -1,4 +1,4 @@
-"""Chooses the reader for a file, and gives what it holds in the shapes of the model's inputs."""
+"""Chooses the reader for a file, and reshapes what it reads to the model's inputs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ FORMATS = f"{', '.join(_READERS)}, an image that Pillow reads, or sound that sou
 
 
 def find_reader(path: Path) -> Reader | None:
-    """By the file's suffix, or by its content if no library claims the suffix."""
+    """Picks a reader by the file's suffix, or by its content if no library claims the suffix."""
     if reader := _reader_of_suffix(path.suffix.lower()):
         return reader
     from utcodegen.samples import image, sound
@@ -54,7 +54,7 @@ def is_media(reader: Reader) -> bool:
 
 
 def require_reader(path: Path) -> Reader:
-    """For a file that the user has named, and so is meant to hold samples."""
+    """Picks a reader for a file that the user named, where .txt is CSV and no suffix is NumPy's."""
     if reader := find_reader(path) or {"": read_numpy, ".txt": read_csv}.get(path.suffix.lower()):
         return reader
     path.stat()

@@ -17,7 +17,7 @@ from utcodegen.options import Reading
 from utcodegen.samples.stored import WHITE, Stored, Unit, read_bytes
 from utcodegen.support.text import shape_text
 
-# Pillow gives PostScript to Ghostscript, and an IPTC file may hold any other format within it.
+# These are never opened. Pillow runs Ghostscript for EPS, and IPTC can wrap any other format.
 _RUN_A_PROGRAM = "EPS", "IPTC"
 _BITS_PER_SAMPLE = 258  # a TIFF tag
 _MOST_PIXELS = 51_000_000  # a 50-megapixel photograph
@@ -31,7 +31,8 @@ _TOO_LARGE = f"it has more than {_MOST_PIXELS:,} pixels, or {_LONGEST_SIDE:,} a 
 
 
 class _RationedFile(BytesIO):
-    """Ends early for an image in countless parts, since Pillow reads and keeps each of them."""
+    """A file that ends after too many reads, since Pillow keeps every chunk, however many it
+    finds."""
 
     reads_left = _MOST_READS
 
@@ -42,7 +43,8 @@ class _RationedFile(BytesIO):
 
 @cache
 def _formats() -> list[str]:
-    """Leaves out those that Pillow only recognises, such as HDF5 and MPEG."""
+    """Lists the formats to open. It omits those that Pillow cannot decode, such as HDF5 and
+    MPEG."""
     Image.init()
     return [
         name
@@ -75,7 +77,8 @@ def read_image(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
     notes = [f"images are read as {_COLOURS[mode]}{', a plane for each channel' * planar}"]
     if has_more_frames:
         notes.append("only the first frame is read of an image that has several")
-    if image.mode == "F" or image.mode.startswith("I"):  # deep grey, which `convert` would clip
+    # more than 8 bits, which `convert` would clip
+    if image.mode == "F" or image.mode.startswith("I"):
         levels, unit = _deep_levels(image, reading)
         image = Image.fromarray(levels)
     else:
@@ -101,7 +104,11 @@ def read_image(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
 
 
 def _deep_levels(image: Image.Image, reading: Reading) -> tuple[Array, Unit]:
-    """Unsigned 16-bit levels run up to white. Other types have no white, and are plain numbers."""
+    """Returns the values of a grey image with more than 8 bits, and what they mean.
+
+    Unsigned 16-bit values are scaled to pixels from 0 to 255. Other types define no white, so they
+    are plain numbers, unless --pixels is given and they are whole numbers in that range.
+    """
     levels = np.asarray(image, np.float32)
     if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PPM"):
         bits = getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE, [16])[0]  # TIFF may have 12
@@ -114,7 +121,7 @@ def _deep_levels(image: Image.Image, reading: Reading) -> tuple[Array, Unit]:
 
 
 def _decode(content: bytes) -> tuple[Image.Image, bool]:
-    """The first frame, upright, and whether there are more."""
+    """Returns the first frame, turned upright, and whether the file has more frames."""
     file = _RationedFile(content)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -143,7 +150,7 @@ def _decode(content: bytes) -> tuple[Image.Image, bool]:
 
 
 def _layout(shape: Shape, given: tuple[int, int]) -> tuple[tuple[int, int], int, bool]:
-    """The width and height, the channels, and whether they come first."""
+    """Returns the input's (width, height), its number of channels, and whether they come first."""
     axes = shape[1:] if shape[:1] == (1,) and 0 not in shape else shape
     match axes:
         case (height, width, channels) if channels in _MODES and height * width:

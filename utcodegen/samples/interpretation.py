@@ -1,4 +1,4 @@
-"""Decides whether numbers are codes or real values, says which, and converts them."""
+"""Decides whether a file's numbers are codes or real values, tells the user, and converts them."""
 
 from dataclasses import dataclass, field, replace
 
@@ -22,11 +22,12 @@ class Meaning:
     """How the numbers in files become the values of an input."""
 
     kind: TensorType
-    note: str  # says so to the user
+    note: str  # tells the user how they were interpreted
     gain: float | Array | None = None  # real values are `gain * numbers + offset`; None for codes
     offset: float | Array = 0
 
-    @np.errstate(all="ignore")  # what is not finite is refused, clipped or meant
+    # a value that is not finite is refused earlier, clipped, or intended
+    @np.errstate(all="ignore")
     def convert(self, numbers: Array) -> Array:
         if self.gain is None:
             return numbers.astype(self.kind.dtype)
@@ -62,7 +63,7 @@ class Column:
     extremes: Array = field(default_factory=lambda: np.empty(0))  # in the type of the files
     is_whole: bool = True
     size: int = 0
-    clipped: int = 0  # if the numbers turn out not to be codes
+    clipped: int = 0  # how many would be clipped, if the numbers are not codes
 
     @property
     def is_media(self) -> bool:
@@ -90,7 +91,7 @@ class Column:
 
 @np.errstate(all="ignore")
 def interpret(column: Column) -> Meaning:
-    """Raises if the numbers could mean two things, or if any cannot be converted."""
+    """Decides what an input's numbers mean. Raises InputError if they are ambiguous or unusable."""
     kind, name, values = column.kind, column.name, column.reading.values
     if not column.size:
         return Meaning(kind, f"{name} is empty")
@@ -125,7 +126,7 @@ def _range_text(coding: TensorType) -> str:
 
 
 def _only_meaning(column: Column, coding: TensorType) -> str:
-    """Raises unless the file's type or its numbers leave just one."""
+    """Returns "codes" or "real", and raises InputError unless the type or the numbers settle it."""
     has_code_type = column.unit is Unit.TYPED and column.extremes.dtype == coding.dtype
     if column.kind.dtype.kind == "f":
         if not has_code_type:

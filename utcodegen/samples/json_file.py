@@ -1,4 +1,4 @@
-"""JSON: nested lists, an object of named ones, or a list with an object for each sample."""
+"""Reads samples from JSON: nested lists, an object of named lists, or an object per sample."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from utcodegen.options import Reading
 from utcodegen.samples.stored import LABEL_NAMES, Stored, Unit, find_name, input_names, read_text
 from utcodegen.support.text import printable
 
-_MOST_MARKS = 2**23  # each stands for a Python object, of up to 100 bytes
+_MOST_MARKS = 2**23  # each comma, colon or bracket can cost a Python object of 100 bytes
 
 
 def read_json(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:

@@ -17,7 +17,8 @@ _MOST_CELLS = 2**24
 
 
 class LabelFile:
-    """It is read before the samples, which may take long, and then matched to them."""
+    """The file of --labels. It is read before the samples, which are slow, and matched
+    afterwards."""
 
     def __init__(self, path: Path, column: str | None = None) -> None:
         self._path = path
@@ -25,7 +26,7 @@ class LabelFile:
             is_array = path.suffix.lower() == ".npy"
             self._content = read_array(path) if is_array else _read_table(path, column)
         header = self._content.header if isinstance(self._content, LabelTable) else []
-        self.column = find_name(header, column) if column else None  # None unless it has that one
+        self.column = find_name(header, column) if column else None  # None unless the header has it
 
     def labels(self, count: int, files: Sequence[str] = ()) -> tuple[str, ...]:
         with naming(self._path):
@@ -35,7 +36,7 @@ class LabelFile:
 
 
 def read_classes(path: Path) -> list[str]:
-    """The names in the order of the scores: as they are listed, or as they are numbered."""
+    """Reads class names in the order of the scores: by their numbers if any, or else as listed."""
     with naming(path):
         if path.suffix.lower() == ".npy":
             names = read_array(path)
@@ -49,7 +50,7 @@ def read_classes(path: Path) -> list[str]:
 
 
 def _numbered_names(table: LabelTable) -> list[str] | None:
-    """None unless a column numbers the classes."""
+    """Returns the names sorted by their numbers, or None if no column numbers the classes."""
     for key in range(table.width if table.width > 1 else 0):
         cells = [cell.rstrip(":") for cell in table.column(key)]
         if all(cell.isdecimal() and len(cell) < 10 for cell in cells):
@@ -94,7 +95,11 @@ def _read_table(path: Path, title: str | None) -> LabelTable:
 
 
 def _json_rows(document: Any) -> list[list[str]]:
-    """A list, a list of records, an object of labels by file, or one of those under `labels`."""
+    """Turns a JSON document into the rows of a table.
+
+    It may be a list of labels, a list of records, an object of labels by file name, or one of those
+    under a key such as `labels`.
+    """
     if isinstance(document, dict):
         name = find_name(document, *LABEL_NAMES, "classes")
         if name is None or not isinstance(document[name], list | dict):

@@ -25,7 +25,8 @@ class LabelTable:
 
     @classmethod
     def of(cls, rows: list[Row], delimiter: str, title: str | None = None) -> "LabelTable":
-        """`title` is what the user says heads the labels."""
+        """Splits rows into header and body. `title` is the label column's name, if the user gave
+        it."""
         start = 0
         for place, row in enumerate(rows[:_MOST_HEADING_ROWS]):
             if _is_header(row, rows[place + 1 :], title):
@@ -44,7 +45,10 @@ class LabelTable:
         return [row.cell(place) for row in self.rows]
 
     def joined(self, row: Row, places: Sequence[int]) -> str:
-        """Cells that were one text, such as a name with a comma in it, up to the row's end."""
+        """Rejoins cells that were one text, such as a name with a comma in it.
+
+        If `places` includes the last column, any extra cells in the row are joined too.
+        """
         if places[-1] == self.width - 1:
             places = [*places, *range(self.width, len(row.cells))]
         cells = list(filter(None, map(row.cell, places)))
@@ -52,7 +56,7 @@ class LabelTable:
         return (f"{self.delimiter} " if is_prose else self.delimiter).join(cells)
 
     def labels(self, count: int, files: Sequence[str], title: str | None) -> tuple[str, ...]:
-        """For each sample. `files` names the file of each, if they come from a folder."""
+        """Returns each sample's label. For a folder, `files` names the file of each sample."""
         if len(self.rows) == 1 < count == len(self.rows[0].cells):
             return label_texts(self.rows[0].cells, count)
         named = find_name(self.header, *([title] if title else _TITLES))
@@ -68,7 +72,7 @@ class LabelTable:
         return table._chosen(label, key, needs_key=len(set(files)) == count > 1)
 
     def _match(self, files: Sequence[str], label: int | None) -> tuple[int | None, list[Row]]:
-        """The column that names the files, if there is one, and its row for each sample."""
+        """Returns the column that names the files, if there is one, and the row for each sample."""
         names = _FileNames(files)
         for place in range(self.width if self.width > 1 and files else 0):
             is_numeric = all(map(is_number, self.column(place)))
@@ -82,7 +86,7 @@ class LabelTable:
         return None, []
 
     def _chosen(self, label: int | None, key: int | None, needs_key: bool) -> tuple[str, ...]:
-        """The rows are those of the samples."""
+        """Picks the labels from a table that has exactly one row for each sample, in order."""
         places = [place for place in range(self.width) if place not in (key, label)]
         if label is None and (one_hot := self._one_hot(places)):
             return one_hot
@@ -107,7 +111,8 @@ class LabelTable:
         return one_hot_labels(cells, () if is_numbered else names)
 
     def _identifies_rows(self, place: int, needs_key: bool) -> bool:
-        """Whether a column is an index or a name. Raises if it casts doubt on the rows' order."""
+        """Whether a column is an index or a name. Raises InputError if the rows may be
+        misordered."""
         cells, count = list(map(plain_spelling, self.column(place))), len(self.rows)
         counting = [[str(n) for n in range(first, first + count)] for first in (0, 1)]
         if cells in counting:
@@ -133,7 +138,7 @@ class LabelTable:
         return is_names or self._is_unnamed(place)
 
     def _is_unnamed(self, place: int) -> bool:
-        """As the index is that pandas and R write."""
+        """Whether the column's header is empty, as for the index that pandas and R write."""
         return bool(self.header) and not self.header[place]
 
 
@@ -152,7 +157,8 @@ def _is_header(row: Row, below: Sequence[Row], title: str | None) -> bool:
             continue
         if (title and word == title.casefold()) or (word in _TITLES and word not in LIKELY_CLASSES):
             return True
-        # pandas heads a column that has no name with 0, which stands out only from other types.
+        # pandas gives an unnamed column the header 0, which can be told only from labels that are
+        # not whole numbers.
         if is_numbering and not any(map(str.isdecimal, column)):
             return True
         is_above_files = all(map(_FILE_NAME.fullmatch, column)) and not _FILE_NAME.fullmatch(cell)
@@ -168,7 +174,7 @@ def _is_value(cell: str) -> bool:
 def _row_of_each(
     files: Sequence[str], found: Sequence[tuple[list[str], Row]], key: int
 ) -> list[Row]:
-    """Rows for other files are left out, since a table often covers a whole data set."""
+    """Returns each file's row. Other rows are ignored, as a table often covers a whole data set."""
     rows: dict[str, Row] = {}
     for matches, row in found:
         if len(matches) > 1:
@@ -191,7 +197,7 @@ def _row_of_each(
 
 
 class _FileNames:
-    """Finds files by a path that may be longer or shorter than theirs, or lack the suffix."""
+    """Looks up files by a path that may have more or fewer leading folders, or lack the suffix."""
 
     def __init__(self, files: Sequence[str]) -> None:
         self._by_path: dict[str, list[str]] = {}
@@ -210,7 +216,7 @@ class _FileNames:
 
 
 def _tails(path: str) -> Iterator[str]:
-    """a/b/c gives a/b/c, b/c and c, as any system would spell them."""
+    """Yields a/b/c, b/c and c for the path a/b/c, with case, accents and slashes normalized."""
     folded = unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
     parts = folded.removeprefix("./").split("/")
     return ("/".join(parts[start:]) for start in range(len(parts)))

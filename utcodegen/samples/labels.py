@@ -19,9 +19,9 @@ _TRUTH_VALUES = {"false": "0", "true": "1"}
 
 
 class OneHot(str):
-    """A label from a one-hot row: the name of its column, or if there are none, its position.
+    """A label from a one-hot row: its column's name or, if the columns have none, its position.
 
-    A position is a class number even where other numbers are the names of classes.
+    A position is always a class number, even if the classes are named by other numbers.
     """
 
     columns: Sequence[str]
@@ -38,7 +38,8 @@ class OneHot(str):
 @np.errstate(invalid="ignore")  # a signalling NaN
 def label_texts(given: ArrayLike, count: int) -> tuple[str, ...]:
     is_text = isinstance(given, list | tuple) and all(isinstance(item, str) for item in given)
-    labels = np.asarray(given, object if is_text else None)  # one long text would widen them all
+    # With `object`, one long label does not widen every element of the array.
+    labels = np.asarray(given, object if is_text else None)
     if labels.shape == (1, count):
         labels = labels[0]
     if not labels.size or (np.atleast_1d(labels).shape[0] != count and count > 1):
@@ -75,7 +76,7 @@ def _text(label: object) -> str:
 def one_hot_labels(
     rows: Array | Sequence[Sequence[str]], columns: Sequence[str] = ()
 ) -> tuple[OneHot, ...] | None:
-    """None unless every row is a 1 among zeros."""
+    """Returns the label of each row, or None unless every row is a single 1 among zeros."""
     if not isinstance(rows, np.ndarray):
         flags = {cell: _TRUTH_VALUES.get(cell.casefold(), cell) for row in rows for cell in row}
         if len(set(map(len, rows))) != 1 or not all(map(is_number, flags.values())):
@@ -88,7 +89,7 @@ def one_hot_labels(
 
 
 def _spellings(texts: list[str]) -> dict[str, str]:
-    """One spelling for each distinct text. A text such as "[0, 1, 0]" is a whole one-hot row."""
+    """Maps each text to its normalized label. A text such as "[0, 1, 0]" is a one-hot row."""
     inner = [match[1].strip() if (match := _WRAPPED.fullmatch(text)) else text for text in texts]
     lists = [_SEPARATOR.split(text) for text in inner]
     if texts == ["1,0"]:
@@ -114,7 +115,7 @@ def _spellings(texts: list[str]) -> dict[str, str]:
 
 
 def plain_spelling(label: str) -> str:
-    """1.0e+01 becomes 10. Names stay as they are, and so do digits, which may be names."""
+    """Normalizes a number, so that 1.0e+01 becomes 10. Names and plain digits stay as they are."""
     if label.isdecimal() or not is_number(label):
         return label
     number = to_number(label)

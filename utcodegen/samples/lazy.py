@@ -15,7 +15,7 @@ _VALUES_IN_A_BLOCK = 2**18
 
 
 class LazyArray:
-    """Samples along a first axis. An index or a slice reads those, and `numpy.asarray` all."""
+    """An array of samples that reads only those that are indexed. `numpy.asarray` reads all."""
 
     def __init__(self, shape: Shape, dtype: DTypeLike, block_with: Callable[[int], Block]) -> None:
         """`block_with` reads a block that holds the sample of the given number."""
@@ -77,7 +77,7 @@ def blocks(stack: Stack) -> Iterator[Array]:
 
 
 def rows_in(file: IO[bytes], shape: Shape, dtype: np.dtype[Any]) -> LazyArray:
-    """The array whose bytes start at the file's current position."""
+    """Returns a lazy array of the bytes that start at the file's current position."""
     start, row_bytes = file.tell(), math.prod(shape[1:]) * dtype.itemsize
 
     def read(number: int) -> Block:

@@ -1,4 +1,4 @@
-"""Samples for a model that comes with none."""
+"""Makes up samples of seeded noise, for when the user gives none."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -12,17 +12,21 @@ from utcodegen.reference import run_graph
 from utcodegen.samples.arrays import Sample, input_coding
 
 _MADE_UP_COUNT = 4
-_WIDE = 2**20  # for 32 and 64 bits, whose extremes would only overflow
+_WIDE = 2**20  # the bound for 32- and 64-bit inputs, whose extremes would only overflow
 _INDEX_SPANS = (1, 100), (0, 8), (1, 4), (0, 2), (1, 2), (0, 1)
 
 
 def made_up_samples(graph: Graph) -> list[Sample]:
-    """Seeded noise. Inputs may become indices or divisors, so they shrink until it runs."""
+    """Returns seeded noise that the model can run on.
+
+    An input may be used as an index or a divisor, so if the model fails, ever smaller whole numbers
+    are tried.
+    """
     random = np.random.default_rng(0)
     coded = [(value.type, input_coding(value, graph)) for value in graph.inputs]
     may_fail = any(map(_may_fail, graph.nodes))
     plain = [_is_plain(kind) for kind, _ in coded]
-    spare_long_loops = int(any(plain))  # for a count that has yet to shrink
+    spare_long_loops = int(any(plain))  # allow one, as an integer input may be the loop's count
     for spans in _attempts(plain):
         samples = [
             tuple(
@@ -38,7 +42,7 @@ def made_up_samples(graph: Graph) -> list[Sample]:
         except (RunError, ModelError) as error:
             failure = error
             spare_long_loops -= _is_long_loop(error)
-            if spare_long_loops < 0:  # slow to find, and likely to recur
+            if spare_long_loops < 0:  # each overlong loop is slow to find, and likely to recur
                 break
     raise InputError(
         f"the model has no result for made-up samples. {failure}; "
@@ -51,7 +55,8 @@ def _is_plain(kind: TensorType) -> bool:
 
 
 def _may_fail(node: Node) -> bool:
-    """The reference also gives up on loops that would keep compiled code busy for hours."""
+    """Whether noise could make the node fail: as a bad index, say, or in a loop that takes
+    hours."""
     varying = (value.type for value in node.inputs if value.data is None)
     return isinstance(node.op, ControlFlow) or any(map(_is_plain, varying))
 
@@ -61,7 +66,10 @@ def _is_long_loop(error: RunError | ModelError) -> bool:
 
 
 def _attempts(plain: list[bool]) -> Iterator[list[tuple[int, int] | None]]:
-    """A span for each input, or None for noise: first for plain integers alone, then for all."""
+    """Yields, for each attempt, a range of whole numbers for each input, or None for noise.
+
+    The ranges apply first to the unquantized integer inputs only, and then to all inputs.
+    """
     yield [None] * len(plain)
     for span in _INDEX_SPANS * any(plain):
         yield [span if is_plain else None for is_plain in plain]
@@ -81,7 +89,10 @@ def _whole_numbers(kind: TensorType, span: tuple[int, int], random: np.random.Ge
 def _noise(
     kind: TensorType, coding: TensorType | None, sample: int, random: np.random.Generator
 ) -> Array:
-    """Loud to reach the extremes, and then quiet so that layers do not clamp."""
+    """Returns noise for the sample numbered `sample`.
+
+    The first two samples reach the extremes. Later ones are smaller, so that layers do not clamp.
+    """
     if kind.dtype.kind == "b":
         return np.asarray(random.random(kind.shape) < 0.5)
     limits = np.iinfo(coding.dtype if coding else np.int8)

@@ -25,7 +25,7 @@ def from_reals(arrays: Sequence[ArrayLike], graph: Graph) -> list[Array]:
 
 
 def to_reals(outputs: Sequence[Array], graph: Graph) -> list[Array]:
-    """An output with no scale stays as it is."""
+    """Dequantizes the outputs. An output with no scale stays as it is."""
     return [_real_values(x, value.type) for x, value in zip(outputs, graph.outputs, strict=True)]
 
 

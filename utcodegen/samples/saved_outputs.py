@@ -1,4 +1,4 @@
-"""Gathers the outputs of `run`, and saves them with a mark by which the file is known again."""
+"""Gathers the outputs of `run`, and saves them with a mark that shows utcodegen wrote the file."""
 
 import zipfile
 import zlib
@@ -16,7 +16,7 @@ from utcodegen.support.saving import saving, temporary_folder
 
 @contextmanager
 def collected(runs: Iterable[Sequence[Array]]) -> Iterator[list[LazyArray]]:
-    """Each output of all the runs as one array, which is kept in a temporary file."""
+    """Yields an array for each output, stacked over all the runs and kept in a temporary file."""
     remaining = iter(runs)
     first, count = next(remaining), 0
     with temporary_folder() as folder, ExitStack() as stack:
@@ -31,7 +31,7 @@ def collected(runs: Iterable[Sequence[Array]]) -> Iterator[list[LazyArray]]:
 
 
 def save_outputs(target: Path, outputs: Mapping[str, Stack]) -> None:
-    """As `numpy.savez` would, but a block at a time."""
+    """Writes an .npz file as `numpy.savez` would, but a block at a time."""
     with saving(target) as file, zipfile.ZipFile(file, "w") as archive:
         for name, stack in outputs.items():
             header = {"descr": stack.dtype.str, "fortran_order": False, "shape": stack.shape}
@@ -51,6 +51,7 @@ def is_saved_outputs(path: Path) -> bool:
 
 
 def _mark(archive: zipfile.ZipFile) -> bytes:
-    """It covers the members, so a file to which the user has added an array becomes theirs."""
+    """Returns the mark, with a checksum of the members, so that a file the user changed loses
+    it."""
     members = ascii([(member.filename, member.CRC) for member in archive.infolist()])
     return f"Outputs saved by utcodegen, {zlib.crc32(members.encode()):08x}".encode()

@@ -1,4 +1,4 @@
-"""What every format's reader gives, and the limits that they share."""
+"""The type that every format's reader returns, and the limits and helpers that they share."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ KEPT_BYTES = 2**23  # up to here, samples stay in memory; more are read as they 
 MOST_SAMPLES = 2**20
 WHITE = 255
 LABEL_NAMES = "label", "labels", "class", "target", "y"
-LIKELY_CLASSES = "target", "y"  # of those, the ones that a class may be named too
+LIKELY_CLASSES = "target", "y"  # the label names that could also be the name of a class
 
 _MOST_TEXT_BYTES = 2**26
 _PIECE_BYTES = 2**16
@@ -74,7 +74,8 @@ def require_few(samples: int) -> None:
 
 
 def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
-    """In pieces, since a pipe or a device has no size to check first."""
+    """Reads a file up to `limit`, in pieces, since a pipe or a device has no size to check
+    first."""
     content = BytesIO()
     with path.open("rb") as file:
         while content.write(file.read(_PIECE_BYTES)):
@@ -85,7 +86,11 @@ def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """With \\n for every line end. Bytes of a legacy encoding stay apart, as in a file's name."""
+    """Reads a text file, with \\n for every line ending.
+
+    Bytes that are not UTF-8 become surrogates, as in Python's file names, so that labels in a
+    legacy encoding stay distinct.
+    """
     content = read_bytes(path, _MOST_TEXT_BYTES)
     encoding = json.detect_encoding(content)
     errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
@@ -98,13 +103,13 @@ def listed(names: Iterable[str]) -> str:
 
 
 def find_name(names: Iterable[str], *wanted: str) -> str | None:
-    """The first that is wanted, in any letter case."""
+    """Returns the name that matches the earliest of `wanted`, ignoring case, or else None."""
     folded = {name.strip().casefold(): name for name in names}
     return next((folded[w.casefold()] for w in wanted if w.casefold() in folded), None)
 
 
 def input_names(names: Sequence[str], inputs: Sequence[Value]) -> list[str]:
-    """Which of a file's named arrays each input reads."""
+    """Returns, for each input, the name of the file's array that it reads."""
     spare = [name for name in names if name.casefold() not in LABEL_NAMES]
     own = [value.name for value in inputs]
     for scheme in [f"in{index}" for index in range(len(inputs))], own, ["x"], spare:
@@ -120,5 +125,5 @@ def input_names(names: Sequence[str], inputs: Sequence[Value]) -> list[str]:
 
 
 def side_by_side(rows: Array, widths: Sequence[int]) -> list[Array]:
-    """The inputs, from rows in which they follow one another."""
+    """Splits rows that hold all the inputs, one after another, into an array for each input."""
     return np.split(rows, list(accumulate(widths))[:-1], axis=1)
