@@ -90,7 +90,7 @@ class Window:
         columns = [self.horizontal.tap(kx, width) for kx in range(self.horizontal.size)]
         for (ky, (ys, from_ys)), (kx, (xs, from_xs)) in product(*map(enumerate, (rows, columns))):
             seen = inside = images[:, from_ys, from_xs]
-            # pad per tap, since a padded copy of the images could be huge
+            # Each tap is padded separately, since a padded copy of the images could be far larger.
             if inside.shape != shape:
                 seen = np.full(shape, fill, images.dtype)
                 seen[:, ys, xs] = inside

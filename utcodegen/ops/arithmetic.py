@@ -1,4 +1,4 @@
-"""Arithmetic on two inputs that, when they are quantized, ends in a rescaling."""
+"""Arithmetic on two inputs, which ends in a requantization if they are quantized."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -50,14 +50,14 @@ class Arithmetic(Elementwise):
 
     @abstractmethod
     def plain(self, a: Array, b: Array) -> Array:
-        """The result for numbers that have no scale."""
+        """Returns the result for floats, or for integers that have no scale."""
 
     @abstractmethod
     def ratio(self, inputs: Types, out: TensorType) -> np.float64:
-        """The final multiplier."""
+        """Returns the real factor that takes an accumulator to output steps."""
 
     def sums(self, a: Tensor, b: Tensor) -> Integers:
-        """What that multiplies."""
+        """Returns the accumulators for quantized inputs, before requantization."""
         return self.plain(a.centred(), b.centred())
 
     def check(self, inputs: Types, out: TensorType) -> None:
@@ -83,7 +83,7 @@ class Arithmetic(Elementwise):
         return requant.apply(self.sums(a, b))
 
     def limits(self, out: TensorType) -> tuple[float, float]:
-        """Of a plain result."""
+        """Returns the bounds to which an unquantized result is clamped."""
         low, high = self.activation.value
         if out.dtype == FLOAT32:
             return low, high
@@ -95,7 +95,7 @@ class Arithmetic(Elementwise):
 
 
 class Aligned(Arithmetic):
-    """Both inputs first go to a common fine scale."""
+    """Arithmetic that first brings both quantized inputs to a common, much finer scale."""
 
     def fraction_bits(self, x: TensorType) -> int:
         return 15 if x.dtype == INT16 else 20
@@ -104,7 +104,10 @@ class Aligned(Arithmetic):
         return 2 * np.float64(max(x.scale for x in inputs))
 
     def alignment(self, x: TensorType, inputs: Types) -> Requant:
-        """For an input's centred codes, once they have gained the fraction bits."""
+        """Returns the rescaling of an input to the common scale.
+
+        It applies to the codes minus their zero point, shifted left by `fraction_bits`.
+        """
         return Requant.from_ratio(x.scale / self.common_scale(inputs), 0, (INT32_MIN, INT32_MAX))
 
     def term(self, x: Tensor, inputs: Types) -> Integers:
@@ -139,7 +142,10 @@ class SquaredDifference(Aligned):
         return 0 if x.dtype == INT16 else 7
 
     def is_precise(self, inputs: Types, out: TensorType) -> bool:
-        """Whether the square of the largest difference in range hides the inputs' rounding."""
+        """Returns whether rounding the inputs to the common scale has a tolerable effect.
+
+        The effect is greatest at the largest difference whose square the output can hold.
+        """
         rounding = self.common_scale(inputs) / 2 ** self.fraction_bits(out)
         largest = np.sqrt(farthest_step(out) * np.float64(out.scale))
         return bool(2 * largest * rounding / out.scale <= tolerated_steps(out))
@@ -153,7 +159,7 @@ class Mul(Arithmetic):
         return np.asarray(a * b)
 
     def gain(self, x: TensorType) -> int:
-        """What the product of the codes is multiplied by."""
+        """Returns the factor by which the product of the codes is scaled up before rescaling."""
         return 1
 
     def ratio(self, inputs: Types, out: TensorType) -> np.float64:
@@ -164,14 +170,18 @@ class Mul(Arithmetic):
 
 
 class FineMul(Mul):
-    """For ONNX. With fraction bits, as a sum has, only the second rounding is felt."""
+    """ONNX's multiplication, which must round as if only once.
+
+    An 8-bit product gets extra fraction bits, as a sum does, so that the first of the two roundings
+    in requantization hardly matters.
+    """
 
     def gain(self, x: TensorType) -> int:
         return 1 if x.dtype == INT16 else 2**14
 
 
 class Div(Arithmetic):
-    """Integers round towards zero. For codes, x / 0 saturates and 0 / 0 is 0."""
+    """Division. Integers round towards zero. For codes, x / 0 saturates and 0 / 0 is 0."""
 
     def plain(self, a: Array, b: Array) -> Array:
         if a.dtype == FLOAT32:
@@ -194,7 +204,7 @@ class Div(Arithmetic):
 
 
 class Prelu(Elementwise):
-    """The second input is the slope below zero."""
+    """A leaky ReLU whose slope below zero is the second input."""
 
     def check(self, inputs: Types, out: TensorType) -> None:
         x, slope = inputs
@@ -206,7 +216,7 @@ class Prelu(Elementwise):
             self.sides(inputs, out)
 
     def sides(self, inputs: Types, out: TensorType) -> tuple[Requant, Requant]:
-        """From zero up, and below zero."""
+        """Returns the requantization for inputs of zero or more, and that for negative ones."""
         x, slope = inputs
         scale = np.float64(x.scale)
         return (

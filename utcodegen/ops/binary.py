@@ -1,4 +1,4 @@
-"""Elementwise operators with several inputs that rescale no result."""
+"""Elementwise operators with several inputs, whose results need no requantization."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,8 +25,8 @@ from utcodegen.ir import (
 from utcodegen.ops.constraints import CODES, float_slack, output_requant, require_type
 from utcodegen.ops.elementwise import WORD, Elementwise, require_alike
 
-_LEVELS_IN_A_STEP = 2**13  # of the coarser of two inputs that are compared
-_BEYOND_THE_FINER_INPUT = 2**17  # levels
+_LEVELS_IN_A_STEP = 2**13  # the resolution of a comparison, per step of the coarser input
+_BEYOND_THE_FINER_INPUT = 2**17  # in levels; more than any code of the finer input reaches
 
 
 def _divisors(b: Array) -> Array:
@@ -77,7 +77,7 @@ _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
 
 @dataclass(frozen=True)
 class Combine(Elementwise):
-    """A function of two numbers. Codes are taken as they are; front ends see to their scales."""
+    """A function of two numbers. It treats codes as plain integers, so front ends match scales."""
 
     name: str
 
@@ -91,7 +91,7 @@ class Combine(Elementwise):
 
     def slack(self, inputs: Tensors, result: Array) -> float | Array:
         if self.name == "FLOOR_DIV" and result.dtype == FLOAT32:
-            # A float this large has no odd values, and the code rounds before it takes the floor.
+            # A float this large has no odd values, and the kernel rounds before it takes the floor.
             return np.where(np.abs(result) >= 2**24, np.abs(result) / 2**23, 0)
         return float_slack(result) if self.name == "POW" else 0.0
 
@@ -107,10 +107,11 @@ class Compare(Elementwise):
             self.levels(x, inputs)
 
     def levels(self, x: TensorType, inputs: Types) -> Requant | None:
-        """For an input's centred codes times 256, to what is compared. None to compare the codes.
+        """Returns the rescaling of an input to common levels, or None if codes can be compared.
 
-        Real values count as equal if they are within a small part of a step, since the scales
-        themselves are rounded. TFLite Micro's levels are 1/256 apart, whatever the scales.
+        It applies to the codes minus their zero point, times 256. Real values count as equal if
+        they are within a small part of a step, since the scales themselves are rounded. TFLite
+        Micro's levels are 1/256 apart, whatever the scales.
         """
         fine, coarse = sorted(float(tensor.scale) for tensor in inputs)
         if x.dtype not in CODES or not fine or inputs[0].quantization == inputs[1].quantization:
@@ -129,7 +130,7 @@ class Compare(Elementwise):
 
 @dataclass(frozen=True)
 class Select(Elementwise):
-    """A condition, what to take where it holds, and what elsewhere. Codes are copied."""
+    """Takes the second input where the first is true, and else the third. Codes are copied."""
 
     def check(self, inputs: Types, out: TensorType) -> None:
         require_type(inputs[0], "condition", BOOL)

@@ -1,4 +1,4 @@
-"""Conditions that several operator families share."""
+"""Checks and helpers that several operator families share."""
 
 from typing import Any
 
@@ -25,15 +25,19 @@ from utcodegen.support.text import shape_text
 CODES = INT8, UINT8, INT16
 NUMBERS = *CODES, INT32, INT64, FLOAT32
 
-# Beyond this the left shift alone empties a 32-bit accumulator, which C++ leaves undefined.
+# A larger left shift would push every bit out of a 32-bit accumulator, which is undefined in C++.
 _LARGEST_SHIFT = 30
 _LARGEST_PADDED_IMAGE = 2**28
 _FLOAT_ERROR = 2**-16
 
 
 def require_type(tensor: TensorType, role: str, *dtypes: np.dtype[Any]) -> None:
-    """Also checks the single scale and zero point that every tensor but a filter has."""
-    if tensor.packed_bits or tensor.dtype not in dtypes:  # naming a dtype is slow
+    """Requires one of `dtypes` and, for integers, a single valid scale and zero point.
+
+    Only weights may have a scale for each channel, so they are checked elsewhere.
+    """
+    # Naming a dtype is slow, so the message is built only on failure.
+    if tensor.packed_bits or tensor.dtype not in dtypes:
         names = " or ".join(dtype.name for dtype in dtypes)
         raise UnsupportedError(f"the {role} is {tensor.element_name}; only {names} works")
     if tensor.dtype.kind in "fb":
@@ -64,7 +68,7 @@ def require_one_type(x: TensorType, out: TensorType, *dtypes: np.dtype[Any]) -> 
 
 
 def limits(dtype: np.dtype[Any]) -> tuple[Any, Any]:
-    """The lowest and the highest value, from which a maximum and a minimum start."""
+    """Returns the type's lowest and highest value, which are infinite for floats."""
     if dtype == BOOL:
         return False, True
     if dtype == FLOAT32:
@@ -74,13 +78,13 @@ def limits(dtype: np.dtype[Any]) -> tuple[Any, Any]:
 
 
 def farthest_step(x: TensorType) -> int:
-    """The greatest distance of a code from the zero point."""
+    """Returns the greatest distance that a code can have from the zero point."""
     return max(abs(code - x.zero_point) for code in map(int, limits(x.dtype)))
 
 
 def tolerated_steps(out: TensorType) -> float:
-    """How far one of TFLite's approximations may be from the true code and still be kept."""
-    return 128 if out.dtype == INT16 else 1  # for int16, half a step of 8 bits
+    """Returns how many steps an approximation of TFLite's may be off before we replace it."""
+    return 128 if out.dtype == INT16 else 1  # 128 is half of an 8-bit step
 
 
 def require_scaled(tensor: TensorType, role: str) -> None:
@@ -88,7 +92,7 @@ def require_scaled(tensor: TensorType, role: str) -> None:
 
 
 def output_requant(ratio: Any, out: TensorType, activation: Activation) -> Requant:
-    """The requantization that multiplies by `ratio` and ends in `out`."""
+    """Returns the requantization that multiplies by `ratio` and gives codes of type `out`."""
     require(
         (largest := np.max(ratio)) < 2**_LARGEST_SHIFT - 1,
         f"the scales give a multiplier of {largest:.3g}; it must be below 2^{_LARGEST_SHIFT}",
@@ -98,7 +102,10 @@ def output_requant(ratio: Any, out: TensorType, activation: Activation) -> Requa
 
 
 def require_multiplier(ratio: Any, largest_sum: Any) -> None:
-    """A ratio too small for a multiplier counts as 0, which is right only for sums of 32 bits."""
+    """Refuses a ratio that is too small for a multiplier, if treating it as 0 loses the result.
+
+    That can only happen with an accumulator of more than 32 bits.
+    """
     require(
         ratio >= LEAST_RATIO or ratio * largest_sum < 1,
         f"the scales give a multiplier of {ratio:.3g}, and one below 2^-32 would lose the result; "
@@ -107,7 +114,7 @@ def require_multiplier(ratio: Any, largest_sum: Any) -> None:
 
 
 def windowed_shape(x: TensorType, window: Window, channels: int) -> Shape:
-    """The NHWC shape that results from sliding `window` over `x`."""
+    """Returns the NHWC shape that results from sliding `window` over `x`."""
     batch, height, width, depth = x.shape
     size = window.output_size(height, width)
     require(min(size) > 0, f"a {window.describe()} window does not fit a {height}x{width} input")
@@ -120,7 +127,7 @@ def windowed_shape(x: TensorType, window: Window, channels: int) -> Shape:
 
 
 def float_slack(result: Array) -> float:
-    """The usual `Op.slack`: rounding errors, relative to the largest element. 0 for integers."""
+    """Returns the usual `Op.slack`: a small fraction of the largest element, or 0 for integers."""
     if result.dtype.kind != "f":
         return 0.0
     return _FLOAT_ERROR * float(np.max(np.abs(result), where=np.isfinite(result), initial=1e-30))

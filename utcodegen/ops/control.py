@@ -23,7 +23,7 @@ from utcodegen.reference import run_subgraph
 
 @dataclass(frozen=True)
 class ControlFlow(Op):
-    """The graphs have no state, and all take the same inputs."""
+    """An operator that holds two subgraphs, which have no state and take the same inputs."""
 
     graphs: tuple[Graph, Graph]
 
@@ -37,17 +37,17 @@ class ControlFlow(Op):
         return tuple(self.steer([x.data for x in inputs]))
 
     def macs(self, inputs: Types, outputs: Types) -> int:
-        """MACs of the more expensive graph, run once. `report.macs` counts the turns."""
+        """Returns the MACs of the more expensive graph, run once. `report.macs` counts loops."""
         return max(sum(node.macs() for node in graph.nodes) for graph in self.graphs)
 
     def work(self, inputs: Types, outputs: Types) -> Work:
-        """The nodes within count for themselves."""
+        """Counts one step, since the nodes of the subgraphs are counted as they run."""
         return Work(1, 0)
 
 
 @dataclass(frozen=True)
 class If(ControlFlow):
-    """The first input chooses the first graph or the second, which takes the other inputs."""
+    """Runs the first graph if the first input is true, and else the second, on the other inputs."""
 
     def steer(self, inputs: Sequence[Array]) -> Sequence[Array]:
         return run_subgraph(self.graphs[0 if inputs[0].item() else 1], inputs[1:])
@@ -55,7 +55,7 @@ class If(ControlFlow):
 
 @dataclass(frozen=True)
 class While(ControlFlow):
-    """While the first graph gives true, the second's outputs replace the first inputs."""
+    """Runs the second graph while the first gives true. Its outputs replace the leading inputs."""
 
     def steer(self, inputs: Sequence[Array]) -> Sequence[Array]:
         test, body = self.graphs

@@ -29,9 +29,9 @@ from utcodegen.quant import Convention, Params, quantize
 
 @dataclass(frozen=True)
 class Quantize(Elementwise):
-    """Real numbers to codes. Infinities saturate, and NaN gives the zero point."""
+    """Converts real numbers to codes. Infinities saturate, and NaN gives the zero point."""
 
-    to_even: bool = False  # for halves, as in ONNX; TFLite rounds them away from zero
+    to_even: bool = False  # round halves to even as ONNX does, not away from zero as TFLite does
 
     def check(self, inputs: Types, out: TensorType) -> None:
         require_type(inputs[0], "input", FLOAT32)
@@ -46,9 +46,9 @@ class Quantize(Elementwise):
 
 @dataclass(frozen=True)
 class Requantize(Elementwise):
-    """Codes to codes of another scale, zero point or type, and perhaps clamped.
+    """Converts codes to another scale, zero point or type, and applies an activation's clamp.
 
-    Real numbers are only clamped.
+    Floats are only clamped.
     """
 
     activation: Activation = Activation.NONE
@@ -79,7 +79,7 @@ class Requantize(Elementwise):
 
 @dataclass(frozen=True)
 class Dequantize(Elementwise):
-    """Codes to real numbers."""
+    """Converts codes to real numbers."""
 
     def check(self, inputs: Types, out: TensorType) -> None:
         require_type(inputs[0], "input", *CODES)
@@ -92,9 +92,10 @@ class Dequantize(Elementwise):
 
 @dataclass(frozen=True)
 class Cast(Elementwise):
-    """As in C, without regard to scales.
+    """Converts the element type as C does, ignoring any scale.
 
-    A float first goes towards zero to an integer of at least 32 bits. That saturates, and NaN is 0.
+    A float is first truncated to an integer of at least 32 bits. That step saturates, and NaN gives
+    0.
     """
 
     def check(self, inputs: Types, out: TensorType) -> None:
@@ -113,10 +114,10 @@ class Cast(Elementwise):
 
 
 def needs_rescaling(x: TensorType, out: TensorType) -> bool:
-    """Whether a code of `x` would mean another number if it were copied to `out`.
+    """Returns whether a code of `x` would mean a different number if it were copied to `out`.
 
-    An integer with no scale is only its bits. Scales that differ too little to change any code
-    count as equal.
+    An integer with no scale is just its bits, and never needs rescaling. Scales that differ too
+    little to change any code count as equal.
     """
     if x.dtype != out.dtype or len(out.scales) > 1 or not (x.scales.any() and out.scale > 0):
         return False
@@ -133,6 +134,6 @@ def require_same_coding(x: TensorType, out: TensorType) -> None:
 
 
 def to_codes(steps: Array, out: TensorType) -> Array:
-    """Whole steps from the zero point, however large, as codes."""
+    """Adds the zero point to whole numbers of steps, and saturates them to the type of `out`."""
     limits = np.iinfo(out.dtype)
     return np.asarray(np.clip(steps + out.zero_point, limits.min, limits.max))

@@ -1,4 +1,4 @@
-"""Functions of one code that TFLite Micro works out in fixed point."""
+"""Functions of one code that TFLite Micro computes in fixed point."""
 
 import math
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ _SCALE_TOLERANCE = 1e-3  # in octaves
 
 @dataclass(frozen=True)
 class Sigmoid(Curve):
-    """The logistic function or tanh, to the one output coding that spans its range."""
+    """The logistic function or tanh, with the one output scale that spans the function's range."""
 
     tanh: bool
 
@@ -50,11 +50,14 @@ class Sigmoid(Curve):
         )
 
     def is_in_fixed_point(self, x: TensorType) -> bool:
-        """With coarser int8 codes, TFLite Micro saturates even those next to 0, or 0 itself."""
+        """Returns whether to use the fixed-point formula, or else the float one.
+
+        From an int8 scale of 4 up, TFLite Micro's formula saturates the codes next to 0, or even 0.
+        """
         return bool(x.dtype == INT16 or x.scale < 4)
 
     def gain(self, x: TensorType) -> tuple[int, int]:
-        """A multiplier and a right shift, from int16 codes to what `logistic16` takes."""
+        """Returns the multiplier and right shift from int16 codes to the steps of `logistic16`."""
         for doublings in range(1 + self.tanh):
             if _is_near(x.scale, doublings - 12):
                 return 3 << doublings, 0
@@ -78,7 +81,7 @@ class Sigmoid(Curve):
         return np.where(steps <= -radius, -128, np.where(steps >= radius, 127, codes))
 
     def _steps(self, x: Integers) -> Integers:
-        """From Q4.27 to the output's steps. tanh(x) = 2 * logistic(2 * x) - 1."""
+        """Maps x in Q4.27 to output steps, using tanh(x) = 2 * logistic(2 * x) - 1."""
         upper = reciprocal(2**31 + exp_of_negative(-np.abs(x), 27 - self.tanh))
         if self.tanh:
             return shift_right_rounding(np.sign(x) * (2 * upper - 2**31), 24)
@@ -91,7 +94,7 @@ def _is_near(scale: np.float32, exponent: int) -> bool:
 
 @dataclass(frozen=True)
 class Rsqrt(Curve):
-    """Zero gives the highest code, and so does a negative input, which TFLite refuses."""
+    """Computes 1 / sqrt(x). Zero gives the highest code, as do negatives, which TFLite refuses."""
 
     dtypes = INT8, INT16
 
@@ -100,7 +103,7 @@ class Rsqrt(Curve):
         self.requant(inputs, (out,))
 
     def requant(self, inputs: Types, outputs: Types) -> Requant:
-        """For the inverse root of the centred code, which has 20 fractional bits."""
+        """Requantizes 1 / sqrt(code - zero_point), which has 20 fractional bits."""
         (x,), (out,) = inputs, outputs
         ratio = 2**-20 / (np.sqrt(np.float64(x.scale)) * out.scale)
         return output_requant(ratio, out, Activation.NONE)
@@ -114,7 +117,7 @@ class Rsqrt(Curve):
 
 @dataclass(frozen=True)
 class HardSwish(Curve):
-    """x times a gate that rises from 0 at x = -3 to 1 at x = 3, in 16-bit fixed point."""
+    """Multiplies x by a gate that rises from 0 at x = -3 to 1 at x = 3, in 16-bit fixed point."""
 
     dtypes = BYTES
 
@@ -128,7 +131,7 @@ class HardSwish(Curve):
 
     def compute(self, inputs: Tensors, out: TensorType) -> Array:
         (x,) = inputs
-        real = np.float64 if out.dtype == INT8 else np.float32  # TFLite Micro's, or LiteRT's
+        real = np.float64 if out.dtype == INT8 else np.float32  # as in TFLite Micro, or else LiteRT
         fine, fine_scale = x.centred() << 7, real(x.type.scale) / 128
         multiplier, shift = _split_q15(fine_scale / (3 / 2**15))
         gate = _multiply_q15(_saturate(fine << max(shift - 1, 0)), multiplier)

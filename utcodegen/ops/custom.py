@@ -13,7 +13,7 @@ class Custom(Op):
     compute: Callable[[Sequence[Array]], Sequence[Array]]
     shapes: tuple[Shape, ...]
     kernel: str
-    header: str  # its text
+    header: str  # the contents of the header file
     parameters: tuple[tuple[str, Array], ...]
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:

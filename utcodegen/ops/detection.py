@@ -12,7 +12,7 @@ _MOST_RESULTS = 2**16
 
 @dataclass(frozen=True)
 class DetectionPostProcess(Op):
-    """From box offsets, class scores and anchors to boxes, labels, scores and their count.
+    """Turns box offsets, class scores and anchors into boxes, labels, scores and their count.
 
     The slots past the count hold zeros. Equal scores rank by class, and then by anchor.
     """
@@ -57,7 +57,7 @@ class DetectionPostProcess(Op):
 
     @property
     def most_kept(self) -> int:
-        """In one round of suppression."""
+        """The most boxes that one round of suppression keeps."""
         return (
             self.max_detections
             if self.per_class is None
@@ -67,7 +67,7 @@ class DetectionPostProcess(Op):
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
         (offsets,), (scores,), anchors = map(_reals, inputs)
         boxes, scores = self._decode(offsets, anchors), scores[:, -self.classes :]
-        slots: dict[int, tuple[int, int]] = {}  # of an anchor and a label
+        slots: dict[int, tuple[int, int]] = {}  # the anchor and the label in each output slot
         if self.per_class is None:
             kept = self._suppress(boxes, np.fmax.reduce(scores, 1, initial=limits(FLOAT32)[0]))
             for rank, anchor in enumerate(kept):
@@ -99,14 +99,14 @@ class DetectionPostProcess(Op):
         return "fast" if self.per_class is None else "regular"
 
     def _decode(self, offsets: Array, anchors: Array) -> Array:
-        """Rows of top, left, bottom and right."""
+        """Returns the boxes as rows of top, left, bottom and right."""
         moves, growth = np.hsplit(offsets[:, :4] / np.array(self.offset_scales, FLOAT32), 2)
         centres, sizes = np.hsplit(anchors, 2)
         centres, halves = moves * sizes + centres, 0.5 * np.exp(growth) * sizes
         return np.hstack([centres - halves, centres + halves])
 
     def _suppress(self, boxes: Array, scores: Array) -> list[int]:
-        """The best anchors whose boxes do not overlap that of a better one too much."""
+        """Returns the best anchors, leaving out each whose box overlaps a better one too much."""
         begins, ends = np.hsplit(boxes, 2)
         areas = (ends - begins).prod(axis=1)
         waiting = np.argsort(-scores, stable=True)[: np.count_nonzero(scores >= self.least_score)]

@@ -1,4 +1,4 @@
-"""What operators share that compute each element from the matching elements of their inputs."""
+"""The base of operators that compute each element from the matching elements of their inputs."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -29,11 +29,11 @@ from utcodegen.ops.constraints import require_scaled, require_type
 from utcodegen.support.text import shape_text
 
 BYTES = INT8, UINT8
-WORD = TensorType(INT32, ())  # for a step on the way to a result
+WORD = TensorType(INT32, ())  # the type of an intermediate result
 
 
 class Elementwise(Op):
-    """The inputs broadcast as in NumPy."""
+    """An elementwise operator, whose inputs broadcast as in NumPy."""
 
     @abstractmethod
     def check(self, inputs: Types, out: TensorType) -> None:
@@ -59,7 +59,7 @@ class Elementwise(Op):
 
 @dataclass(frozen=True)
 class Lookup(Elementwise):
-    """Any function of a byte. The table is by the input's bit pattern."""
+    """Any function of one byte, as a table that is indexed by the input's bit pattern."""
 
     table: bytes
     description: str
@@ -79,7 +79,10 @@ def every_byte(dtype: np.dtype[Any]) -> Array:
 
 
 def tabulate(node: Node, tables: Mapping[Value, Array]) -> Array | None:
-    """The results for 256 values of each input in `tables`, if the other inputs are scalars."""
+    """Evaluates an elementwise node on the 256 values that `tables` gives for each input.
+
+    Returns None unless every other input is a constant scalar and all 256 results exist.
+    """
     if not isinstance(node.op, Elementwise):
         return None
     inputs = []
@@ -103,7 +106,7 @@ def roles(inputs: Types) -> list[tuple[TensorType, str]]:
 
 
 def require_alike(inputs: Types, *dtypes: np.dtype[Any]) -> None:
-    """The inputs all have the same one of `dtypes`."""
+    """Requires that all inputs have the same type, which is one of `dtypes`."""
     for tensor, role in roles(inputs):
         require_type(tensor, role, *dtypes)
         dtypes = (tensor.dtype,)

@@ -1,4 +1,4 @@
-"""Operators whose places to read or write are in a tensor of indices."""
+"""Operators that read or write at the places that a tensor of indices gives."""
 
 import math
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def _check_types(x: TensorType, indices: TensorType, out: TensorType) -> None:
 
 
 def _corner_counts(x: TensorType, corner: TensorType, block: Shape) -> Shape:
-    """How many places a block can have along each axis of `x`."""
+    """Returns the number of valid start positions for a block along each axis of `x`."""
     require(corner.shape == (len(x.shape),), "there must be one start for each axis")
     require(
         len(block) == len(x.shape)
@@ -46,7 +46,7 @@ def _block_at(corner: Array, block: Shape) -> tuple[slice, ...]:
 
 
 def check_indices(indices: Array, counts: Shape) -> None:
-    """The last axis of `indices` goes with `counts`."""
+    """Raises RunError unless each `indices[..., i]` is in `range(counts[i])`."""
     bad = (indices < 0) | (indices >= np.array(counts))
     if bad.any():
         place = tuple(np.argwhere(bad)[0])
@@ -55,9 +55,10 @@ def check_indices(indices: Array, counts: Shape) -> None:
 
 @dataclass(frozen=True)
 class Gather(Op):
-    """The last axis of the indices lists a place on the input's axes from `axis` onwards.
+    """Picks slices of the input by index, like TFLite's GATHER and GATHER_ND.
 
-    The first `batch_axes` axes are common to the input and the indices.
+    Each vector along the last axis of the indices holds coordinates on the input's axes from `axis`
+    onwards. The first `batch_axes` axes are common to the input and the indices.
     """
 
     axis: int = 0
@@ -94,7 +95,7 @@ class Gather(Op):
 
 @dataclass(frozen=True)
 class MovingSlice(Op):
-    """A block of fixed `shape`, whose first corner is the second input."""
+    """Takes a block of fixed `shape`, whose start is given at run time by the second input."""
 
     shape: Shape
 
@@ -114,7 +115,7 @@ class MovingSlice(Op):
 
 @dataclass(frozen=True)
 class UpdateSlice(Op):
-    """The first input with the second written over it, from the corner in the third."""
+    """Copies the first input and overwrites a block with the second, starting at the third."""
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:
         (x, update, corner), (out,) = inputs, outputs
@@ -136,7 +137,7 @@ class UpdateSlice(Op):
 
 @dataclass(frozen=True)
 class OneHot(Op):
-    """The inputs are the indices, the element that they mark and the one for all the rest."""
+    """One-hot encoding. The inputs are the indices, the on value and the off value."""
 
     depth: int
     axis: int

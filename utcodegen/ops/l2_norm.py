@@ -26,7 +26,7 @@ class L2Normalize(Op):
         return (x.shape,)
 
     def early_bits(self, x: TensorType) -> int:
-        """The uint8 kernel gains its fractional bits before it rescales."""
+        """Returns the left shift before rescaling, which is where uint8 gets its fraction bits."""
         return _FRACTION_BITS if x.dtype == UINT8 else 0
 
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:

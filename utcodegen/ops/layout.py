@@ -41,7 +41,8 @@ class Reshape(Op):
 @dataclass(frozen=True)
 class Pad(Op):
     margins: Margins
-    value: float | None = None  # an element as stored; the output's zero point by default
+    # The element to pad with, as it is stored. None stands for the output's zero point.
+    value: float | None = None
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:
         (x,), (out,) = inputs, outputs
@@ -90,7 +91,7 @@ class Concatenate(Op):
 
 @dataclass(frozen=True)
 class Rescale(Elementwise):
-    """How LiteRT brings a part of a uint8 concatenation to the output's scale: in float32."""
+    """Rescales a part of a uint8 concatenation to the output's scale, in float32 like LiteRT."""
 
     def check(self, inputs: Types, out: TensorType) -> None:
         (x,) = inputs

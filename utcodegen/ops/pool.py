@@ -1,4 +1,4 @@
-"""Pooling. Taps outside the image take no part."""
+"""Pooling. Padding is left out of each window, and does not count in an average."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -61,7 +61,7 @@ class Pool2D(Op):
         require_same_coding(x, out)
 
     def bounds(self, out: TensorType) -> tuple[int, int]:
-        """Of codes."""
+        """Returns the lowest and the highest output code that the activation lets through."""
         return self.activation.bounds(out.scale, out.zero_point, out.dtype)
 
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
@@ -94,7 +94,7 @@ class AveragePool2D(Pool2D):
 
 @dataclass(frozen=True)
 class ScaledAveragePool2D(Pool2D):
-    """ONNX's average of codes: on the output's own scale, and rounded once with halves to even."""
+    """ONNX's quantized average, which has its own output scale and rounds once, halves to even."""
 
     dtypes = INT8, INT16
 

@@ -1,4 +1,4 @@
-"""Reductions over any set of axes. Real terms are taken in order, so the results are exact."""
+"""Reductions over any set of axes. Floats are combined in order, so kernels match exactly."""
 
 import math
 from abc import abstractmethod
@@ -43,7 +43,7 @@ _LARGEST_COUNT = 2**23  # keeps a sum of 8-bit codes within int32
 
 
 def _in_order(function: np.ufunc, terms: Array) -> Array:
-    """NumPy's own reductions go by pairs, which rounds otherwise."""
+    """Reduces the last axis from left to right. NumPy's pairwise order would round differently."""
     started = np.insert(terms, 0, function.identity, axis=-1)
     return function.accumulate(started, axis=-1)[..., -1]
 
@@ -91,7 +91,7 @@ class Sum(Reduce):
             self.scaling(x, out)
 
     def scaling(self, x: TensorType, out: TensorType) -> Requant:
-        """From a sum of codes, less their zero points."""
+        """Returns the requantization for a sum of codes from which the zero point is subtracted."""
         return output_requant(np.float64(x.scale) / np.float64(out.scale), out, Activation.NONE)
 
     def requant(self, inputs: Types, outputs: Types) -> Requant | None:
@@ -110,8 +110,9 @@ class Mean(Sum):
         super().check(x, out)
 
     def scaling(self, x: TensorType, out: TensorType) -> Requant:
-        # TFLite Micro divides the integer multiplier by the count, truncating, after raising it
-        # by as many bits as keep it within 32 and the right shift within 31.
+        # TFLite Micro divides the integer multiplier by the count, and truncates. It first shifts
+        # the multiplier left as far as it can while the quotient fits in 32 bits and the right
+        # shift is at most 31.
         scaling, count = super().scaling(x, out), self.count(x)
         bits = np.minimum(count.bit_length() - 1, 31 + scaling.shift)
         return replace(
@@ -141,11 +142,11 @@ class Product(Reduce):
         return SingleRequant.shortened(output_requant(self._share(x, out), out, Activation.NONE))
 
     def _share(self, x: TensorType, out: TensorType) -> float:
-        """Each term's even share of the change of scale."""
+        """Returns the ratio to apply once for each term, which spreads the rescaling evenly."""
         return float(float(x.scale) / float(out.scale) ** (1 / self.count(x)))
 
     def is_precise(self, x: TensorType, out: TensorType) -> bool:
-        """Whether the partial products fit 32 bits, and their roundings stay small to the end."""
+        """Returns whether the partial products fit 32 bits and their rounding stays tolerable."""
         share, count = self._share(x, out), self.count(x)
         with np.errstate(all="ignore"):
             growth = (farthest_step(x) * share) ** np.arange(count)
@@ -168,7 +169,7 @@ class Product(Reduce):
 
 @dataclass(frozen=True)
 class Extreme(Reduce):
-    """Passes over NaN. Of truth values, the greatest is "any" and the least is "all"."""
+    """The maximum or minimum, ignoring NaN. For booleans these are "any" and "all"."""
 
     greatest: bool
 
@@ -184,7 +185,7 @@ class Extreme(Reduce):
 
 @dataclass(frozen=True)
 class ExtremePosition(Extreme):
-    """Where the extreme first occurs."""
+    """The index at which the maximum or minimum first occurs."""
 
     def check(self, x: TensorType, out: TensorType) -> None:
         require_type(x, "input", *NUMBERS, BOOL)

@@ -10,12 +10,12 @@ from utcodegen.ir import FLOAT32, INT8, INT16, Array, Op, Shape, Tensors, Tensor
 from utcodegen.ops.constraints import CODES, float_slack, require_one_type
 
 _LONGEST_SIDE = 2**16  # the kernels' tables hold 16-bit positions
-_ONE = 2**10  # of a fixed-point position
-_MOST_DRIFT = _ONE // 32  # which no side of up to 64 outputs passes
+_ONE = 2**10  # 1.0 as a fixed-point position
+_MOST_DRIFT = _ONE // 32  # a side of up to 64 outputs never drifts further
 
 
 class Samples(NamedTuple):
-    """Along one axis, each output's two neighbours in the input, and its share of the second."""
+    """For each output along one axis, its two input neighbours and the weight of the second."""
 
     lower: Integers
     upper: Integers
@@ -24,7 +24,7 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class Resize(Op):
-    """Codes are moved or blended as they are, so the output has the input's scale."""
+    """A resize that copies or blends codes as they are, so the output has the input's scale."""
 
     size: tuple[int, int]
     align_corners: bool
@@ -49,7 +49,7 @@ class Resize(Op):
         return (old - 1, new - 1) if self.align_corners and new > 1 else (old, new)
 
     def _centres(self, old: int, new: int) -> Array:
-        """Where each output lies in the input, in float32 as TFLite has it."""
+        """Returns each output's coordinate in the input, computed in float32 as in TFLite."""
         above, below = np.array(self._spans(old, new), np.float32)
         return np.asarray(
             (np.arange(new, dtype=np.float32) + self.half_pixel_centers / 2) * (above / below)
@@ -78,7 +78,7 @@ class ResizeBilinear(Resize):
         return super().infer(inputs, outputs)
 
     def samples(self, x: TensorType, axis: int) -> Samples:
-        """Signed codes take fractions of 10 bits, and the other types real ones."""
+        """Returns the samples along `axis`, with 10-bit fractions for int8 and int16 only."""
         old, new = x.shape[axis], self.size[axis - 1]
         if x.dtype not in (INT8, INT16):
             at = self._centres(old, new) - self.half_pixel_centers / 2
@@ -91,12 +91,16 @@ class ResizeBilinear(Resize):
         return Samples(lower, lower + (fraction > 0), fraction.astype(np.int16))
 
     def drifts(self, x: TensorType, axis: int) -> bool:
-        """Whether TFLite's rounded step takes signed codes too far from their true positions."""
+        """Returns whether TFLite's rounded step would sample int8 or int16 too far off."""
         stepped, exact = self._fixed_positions(x.shape[axis], self.size[axis - 1])
         return x.dtype in (INT8, INT16) and bool(np.abs(stepped - exact).max() > _MOST_DRIFT)
 
     def _fixed_positions(self, old: int, new: int) -> tuple[Integers, Integers]:
-        """As multiples of a rounded step, which is TFLite's way, and each rounded by itself."""
+        """Returns the fixed-point positions in two versions.
+
+        The first are multiples of a rounded step, as in TFLite. The second are each rounded
+        separately, so their error does not accumulate.
+        """
         above, below = self._spans(old, new)
         step = (_ONE * above + below // 2) // below
         stepped = np.arange(new) * step + self.half_pixel_centers * (step // 2 - _ONE // 2)
@@ -105,7 +109,7 @@ class ResizeBilinear(Resize):
         return stepped, round_half_away(exact).astype(np.int64)
 
     def positions(self, x: TensorType, axis: int) -> Array:
-        """Where those samples are in the input."""
+        """Returns the input coordinates of `samples`, as real numbers."""
         lower, upper, fraction = self.samples(x, axis)
         return np.asarray(
             lower + (upper - lower) * fraction / (_ONE if fraction.dtype == INT16 else 1)

@@ -32,9 +32,9 @@ _FRACTION_BITS = 19
 
 
 def sum_fraction_bits(x: TensorType, out: TensorType) -> int:
-    """The bits that CUMSUM and ADD_N give a sum of codes before they rescale it.
+    """Returns the fraction bits that CUMSUM and ADD_N give a sum of codes before rescaling it.
 
-    As in TFLite Micro, unless the multiplier would then be too small to store.
+    It is TFLite Micro's number, unless that would make the multiplier too small to store.
     """
     ratio = float(x.scale) / float(out.scale)
     return _FRACTION_BITS if ratio >= LEAST_RATIO * 2**_FRACTION_BITS else 0

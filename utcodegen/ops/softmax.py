@@ -53,7 +53,7 @@ def require_depth(x: TensorType, most: int) -> None:
 
 @cache
 def int16_tables() -> tuple[Integers, Integers]:
-    """exp over [-10, 0], and the reciprocal over [1, 2]."""
+    """Returns the interpolation tables for exp over [-10, 0] and the reciprocal over [1, 2]."""
     step = np.float32(1) / 65535
     exp = interpolation_table(
         lambda x: np.exp(x, dtype=np.float64).astype(np.float32),
@@ -65,10 +65,13 @@ def int16_tables() -> tuple[Integers, Integers]:
 
 
 def _precise_total(distances: Integers) -> Integers:
-    """The sum of exp(-distance), from only the upper half of the table and 15 more bits."""
+    """Returns the sum of exp(-distance) more precisely than a plain lookup does.
+
+    It uses only the upper half of the table, and keeps 15 more bits.
+    """
     halves, rest = np.divmod(distances, 2**15)
     powers = interpolate(int16_tables()[0], 32767 - rest) << 15
-    for passed in range(5):  # then nothing is left
+    for passed in range(5):  # after five halves of the table, the power is negligible
         powers = np.where(halves > passed, multiply_q31(powers, _EXP_OF_HALF_THE_TABLE), powers)
     return shift_right_rounding(powers.sum(axis=-1, keepdims=True), 15)
 
@@ -104,12 +107,15 @@ class Softmax(Op):
         return min(self.beta * float(x.scale) * _EXPONENT_ONE, INT32_MAX)
 
     def scaling(self, x: TensorType) -> tuple[int, int]:
-        """The multiplier and the shift from a difference of codes to an exponent."""
+        """Returns the multiplier and shift that turn a difference of codes into an exponent."""
         multiplier, shift = split_ratio(self._ratio(x))
         return int(multiplier), int(shift)
 
     def exponentials(self, below_maximum: Integers, x: TensorType) -> Integers:
-        """For 8-bit codes, exp(beta * scale * -below_maximum) in Q0.31; 0 if Q5.26 may overflow."""
+        """Returns exp(beta * scale * -below_maximum) in Q0.31, for 8-bit codes.
+
+        It is 0 where the exponent might overflow Q5.26.
+        """
         multiplier, shift = self.scaling(x)
         in_reach = below_maximum <= 31 * _EXPONENT_ONE >> shift
         exponent = rescale(np.where(in_reach, -below_maximum, 0), multiplier, shift)
@@ -136,8 +142,8 @@ class Softmax(Op):
     def _of_bytes(
         self, below: Integers, powers: Integers, total: Integers, x: TensorType, out: TensorType
     ) -> Integers:
-        # With 8-bit results, TFLite Micro aborts on a total of 512 or more. Every share is then at
-        # most half a step, and the same formula, given the room, rounds it to 0.
+        # With 8-bit results, TFLite Micro aborts on a total of 512 or more. Every probability is
+        # then at most half a step, and the same formula in wider integers rounds it to 0.
         top, codes = top_bit(total), np.iinfo(out.dtype)
         shares = multiply_q31(reciprocal((total << (62 - top)) >> 31), powers)
         steps = shift_right_rounding(shares, top + _SUM_INTEGER_BITS - codes.bits)
@@ -167,7 +173,7 @@ class LogSoftmax(Softmax):
             require_depth(x, 2**_SUM_INTEGER_BITS - 1)
 
     def slack(self, inputs: Tensors, result: Array) -> float:
-        # The logarithm of a sum near 1 has an error that does not shrink with it.
+        # The logarithm of a sum near 1 is near 0, but its absolute error does not shrink.
         return max(super().slack(inputs, result), float_slack(np.ones(1, result.dtype)))
 
     def _of_reals(self, exponents: Array) -> Array:

@@ -19,14 +19,17 @@ from utcodegen.ops.layout import Reshape, require_moved
 
 @dataclass(frozen=True)
 class Walk:
-    """A sequence of numbers as a nest of loops."""
+    """A sequence of indices, described by nested loops.
+
+    For example, `Walk(0, ((3, 1), (2, 3)))` gives 0, 3, 1, 4, 2, 5, which transposes a 2x3 matrix.
+    """
 
     start: int
-    loops: tuple[tuple[int, int], ...]  # the count and the step of each, outermost first
+    loops: tuple[tuple[int, int], ...]  # each loop's count and step, outermost first
 
     @classmethod
     def through(cls, numbers: Array) -> Self | None:
-        """The fewest loops that give `numbers`, if any do."""
+        """Returns the walk with the fewest loops that gives `numbers`, or None if there is none."""
         rest = numbers.ravel()
         if not rest.size:
             return cls(0, ((0, 0),))
@@ -51,7 +54,7 @@ class Walk:
 @dataclass(frozen=True)
 class Strided(Op):
     shape: Shape
-    walk: Walk  # the position in the flattened input of each element of the output
+    walk: Walk  # gives each output element's index in the flattened input
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:
         require_moved(inputs[0], outputs[0])
@@ -65,7 +68,7 @@ class Strided(Op):
 
 
 def positions(shape: Shape) -> Array:
-    """Read-only, since all are views of the same few arrays."""
+    """Returns each element's flat index, as a read-only view of a cached array."""
     size = math.prod(shape)
     return _counting((size - 1).bit_length())[:size].reshape(shape)
 
@@ -78,7 +81,7 @@ def _counting(bits: int) -> Array:
 
 
 def regular_picking(picked: Array, x: TensorType) -> Reshape | Strided | None:
-    """The operator that takes those positions of `x`, if they are at regular steps."""
+    """Returns the operator that takes the `picked` positions of `x`, or None if irregular."""
     limits.ELEMENTS.spend(picked.size)
     walk = Walk.through(picked)
     if walk is None:
@@ -94,7 +97,7 @@ def picking(picked: Array, x: TensorType) -> Reshape | Strided:
 
 
 def space_to_batch(images: Array, block: Shape) -> Array:
-    """Each offset within a block of the axes after the first becomes a batch of its own."""
+    """Moves each offset within a spatial block to a batch of its own, as SPACE_TO_BATCH does."""
     batch, count = len(images), len(block)
     space, rest = images.shape[1 : count + 1], images.shape[count + 1 :]
     require(

@@ -34,7 +34,7 @@ from utcodegen.ops.elementwise import BYTES, WORD, Elementwise, require_coded
 
 
 def _rounded(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """Correctly rounded, which NumPy's own float32 functions are not."""
+    """Computes `function` in float64 and rounds, since NumPy's float32 versions are less exact."""
     return lambda x: np.asarray(function(x.astype(np.float64)), FLOAT32)
 
 
@@ -47,12 +47,12 @@ def _gelu_tanh(x: Array) -> Array:
 
 
 class _Formula(NamedTuple):
-    function: Callable[[Array], Array]  # in the type of its argument, step by step as in TFLite
+    function: Callable[[Array], Array]  # computes in its argument's type, in TFLite's steps
     dtypes: tuple[np.dtype[Any], ...] = (FLOAT32,)
     exact: bool = False
 
 
-_FAR_BEYOND = 2.0**60  # steps of the output
+_FAR_BEYOND = 2.0**60  # in output steps, so far beyond any code
 _SIGNED = INT32, INT64, FLOAT32
 _FORMULAS = {
     "ABS": _Formula(np.abs, (INT16, *_SIGNED), exact=True),
@@ -95,7 +95,8 @@ class Unary(Elementwise):
     def slack(self, inputs: Tensors, result: Array) -> float:
         if _FORMULAS[self.name].exact:
             return 0.0
-        # The usual formulas subtract from 1: for ERF near zero, and for GELU_TANH far below it.
+        # The usual formulas subtract from 1, for ERF near zero and for GELU_TANH far below zero.
+        # Their error is therefore relative to 1, however small the result.
         return float_slack(np.append(result, np.float32(self.name in ("ERF", "GELU_TANH"))))
 
 
@@ -112,12 +113,12 @@ class Curve(Elementwise):
 
 @dataclass(frozen=True)
 class Sampled(Curve):
-    """Worked out in float32 for a table, which int16 codes interpolate."""
+    """A function that is computed in float32 to fill a table. int16 codes interpolate the table."""
 
     name: str
 
     def _real(self, x: Array, out: TensorType) -> Array:
-        if self.name == "ELU":  # not as precise as for floats
+        if self.name == "ELU":  # TFLite's table uses exp(x) - 1, not the more precise expm1
             return np.where(x < 0, _exp(x) - 1, x)
         if self.name == "LOG":
             lowest = np.float32(np.iinfo(out.dtype).min - out.zero_point) * out.scale
@@ -132,9 +133,10 @@ class Sampled(Curve):
             return interpolation_table(finite, x.scale, 0, out.scale)
 
     def patch(self, x: TensorType, out: TensorType) -> tuple[int, Array]:
-        """The first int16 code, and the results from there, where straight lines are too coarse.
+        """Returns exact results for the run of int16 codes where interpolation is too coarse.
 
-        That is where the function bends sharply, as a logarithm does near 0. It may be empty.
+        The result is the first code and the outputs from there on, which may be empty. A patch is
+        needed where the function bends sharply, as a logarithm does near 0.
         """
         return _patch(self, replace(x, shape=()), replace(out, shape=()))
 
@@ -152,7 +154,7 @@ class Sampled(Curve):
         return np.where(is_patched, self.exactly(x, out), lines)
 
 
-@lru_cache(maxsize=256)  # it takes all 65,536 codes, and the reference asks on every run
+@lru_cache(maxsize=256)  # this tries all 65,536 codes, and the reference needs it on every run
 def _patch(op: Sampled, x: TensorType, out: TensorType) -> tuple[int, Array]:
     codes = np.arange(-(2**15), 2**15)
     with np.errstate(all="ignore"):
@@ -165,7 +167,7 @@ def _patch(op: Sampled, x: TensorType, out: TensorType) -> tuple[int, Array]:
 
 @dataclass(frozen=True)
 class Sqrt(Curve):
-    """LiteRT rounds this one down. A negative input counts as 0."""
+    """The square root, rounded down as in LiteRT. A negative input counts as 0."""
 
     def compute(self, inputs: Tensors, out: TensorType) -> Array:
         real = Dequantize().compute(inputs, out).clip(min=0)
@@ -199,7 +201,10 @@ class LeakyRelu(Elementwise):
             self.sides(inputs[0], out)
 
     def sides(self, x: TensorType, out: TensorType) -> tuple[Requant, Requant]:
-        """From zero up, and below zero. A negative slope gives steps that are yet to be negated."""
+        """Returns the requantization for inputs of zero or more, and the one for negative inputs.
+
+        With a negative slope, the second gives output steps that the caller must still negate.
+        """
         scale, below = np.float64(x.scale), WORD if self.slope < 0 else out
         return (
             output_requant(scale / out.scale, out, Activation.NONE),

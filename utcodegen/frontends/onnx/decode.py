@@ -67,7 +67,7 @@ def element_type(code: int) -> np.dtype[Any]:
 
 
 def computed_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """Returns the type that the graph computes in, which is float32 for the other wide floats."""
+    """Returns the type to compute in, which is float32 for float16, bfloat16 and float64."""
     return FLOAT32 if dtype.name in _WIDENED else dtype
 
 

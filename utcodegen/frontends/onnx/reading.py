@@ -51,7 +51,7 @@ class Context:
     folder: Path
     nodes: NodeList = field(default_factory=NodeList)
     grids: Grids = field(default_factory=dict)
-    # for layers that we widen with zeros
+    # The file's own MAC count, for each layer whose weights we enlarge with zeros.
     file_macs: dict[Origin, int] = field(default_factory=dict)
     results: dict[tuple[Op, tuple[Value, ...], TensorType], Value] = field(default_factory=dict)
 

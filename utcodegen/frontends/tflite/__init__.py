@@ -1,1 +1,1 @@
-"""TFLite flatbuffers. `decode` and `encode` handle the bytes, and `importer` the meaning."""
+"""The TFLite front end. `decode` turns bytes into records, and `importer` those into a graph."""

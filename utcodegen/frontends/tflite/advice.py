@@ -1,4 +1,4 @@
-"""What to do about an operator that has no reader."""
+"""Advice for the user about an operator that has no reader."""
 
 from utcodegen.frontends.tflite.records import OperatorRecord
 
@@ -22,7 +22,7 @@ _SEQUENCES = (
     "leaving `_experimental_lower_tensor_list_ops` on"
 )
 _TRAINING_WORDS = "Backprop", "Grad", "ResourceApply", "Restore", "Save"
-# TFLite has these, but the converter takes only their usual form.
+# TFLite has these operators, but the converter maps only their usual types and shapes to it.
 _LAYERS = {
     *("AddV2", "AvgPool", "BatchMatMulV2", "BiasAdd", "ConcatV2", "Conv2D", "Conv2DBackpropInput"),
     *("DepthwiseConv2dNative", "FusedBatchNormV3", "MatMul", "MaxPool", "Mul", "Pad", "RealDiv"),

@@ -12,13 +12,13 @@ _MOST_KEYS = 256
 
 
 def decode_custom_options(content: bytes) -> dict[str, Option]:
-    """Nested values are left out, and bytes of any other format give no options."""
+    """Returns the flat options, without nested values. Bytes in any other format give none."""
     try:
         root = flexbuffers.GetRoot(content)
         if not root.IsMap or len(root.AsMap) > _MOST_KEYS:
             return {}
         entries = root.AsMap
-        # To find the end of a key, the package copies all that follows it.
+        # To find the end of each key, `flexbuffers` copies all the bytes that follow it.
         limits.BYTES.spend(len(entries) * len(content))
         limits.OPTIONS.spend(len(entries))
         values = {entries.Keys[i].AsKey: _flat(entries.Values[i]) for i in range(len(entries))}

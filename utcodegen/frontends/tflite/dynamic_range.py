@@ -1,7 +1,7 @@
-"""Layers with float activations and int8 weights, in the steps that LiteRT takes.
+"""Layers with float activations and int8 weights, computed in the same steps as in LiteRT.
 
-A last bit that differs can move a code of the next layer, and that grows with depth until it is as
-large as the quantization noise. So even the order of the float products is LiteRT's.
+A difference in the last bit can change a code in the next layer, and that error grows with depth
+until it is as large as the quantization noise. So even the float products are in LiteRT's order.
 """
 
 from dataclasses import replace
@@ -23,7 +23,7 @@ _REALS = TensorType(FLOAT32, ())
 
 
 def weighted_layer(source: Operator, op: Weighted | MatMul, operands: tuple[Value, ...]) -> Reading:
-    """One node, unless the layer has dynamic range."""
+    """Returns the layer as one node, or as several if it has dynamic-range quantization."""
     x, weights, bias = operands
     if (x.type.dtype, weights.type.dtype) != (FLOAT32, INT8):
         return op, operands

@@ -1,4 +1,4 @@
-"""Records to a graph."""
+"""Converts the records of a TFLite file to a graph."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -33,7 +33,7 @@ def import_model(file: ModelRecord, readers: Mapping[str, Reader], choice: Choic
     context, notes = Context(starting_at(file, number), readers), signature_notes(file, number)
     try:
         imported = _import_subgraph(context, choice.input_shapes)
-    except ModelError as error:  # another signature may be the one that was meant
+    except ModelError as error:  # the user may have meant another signature
         raise ModelError(". ".join([str(error), *notes[:1]])) from None
     if not (imported.problems or choice.only_describes):
         require_own_values(file, number, context.variables.initial.keys())
@@ -59,7 +59,7 @@ def _import_main(context: Context, inputs: tuple[Value, ...]) -> Imported:
     scope, written = Scope(context, 0, NodeList()), context.model.outputs
     if problems := scope.read(inputs):
         outputs = tuple(scope.values[index] for index in written if index in scope.values)
-        # Each custom operator has advice of its own, which the general one would contradict.
+        # Each custom operator has its own advice, which the general advice would contradict.
         only_custom = all(problem.origin.operator.startswith("CUSTOM") for problem in problems)
         advice = "" if only_custom else _ADVICE
         return Imported(Graph(tuple(scope.nodes), inputs, outputs), tuple(problems), advice)

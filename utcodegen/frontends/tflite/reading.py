@@ -1,4 +1,4 @@
-"""What the reader of an operator works from, and what it gives back."""
+"""The interface through which a reader inspects one TFLite operator and adds nodes to the graph."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,7 +26,7 @@ from utcodegen.ir import (
     require,
 )
 
-# One node, or the value of each output.
+# What a reader returns: the operator and inputs of one node to add, or the value of each output.
 Reading = tuple[Op, tuple[Value, ...]] | list[Value]
 
 _SAME, _VALID = 0, 1
@@ -36,7 +36,10 @@ _LARGEST_STEP = 2**20  # for sizes, strides and dilations, so that index arithme
 
 @dataclass(frozen=True)
 class Reader:
-    """`types` and `notes` make its row in docs/operators.md."""
+    """The function that reads one operator.
+
+    `types` and `notes` fill its row in docs/operators.md.
+    """
 
     read: Callable[["Operator"], Reading]
     types: str
@@ -130,7 +133,7 @@ class Operator:
         return Activation[name]
 
     def window(self, height: int, width: int, over: Shape | None = None) -> Window:
-        """`over` is the shape that it slides over, if not the first input's."""
+        """Returns the window from the options. It slides over `over`, or else the first input."""
         shape, padding = over or self.input(0).type.shape, self.option("Padding")
         require(len(shape) == 4, f"the input has rank {len(shape)}, not 4")
         require(padding in (_SAME, _VALID), f"the padding is {padding}, neither SAME nor VALID")
@@ -146,13 +149,16 @@ class Operator:
         return Window(*slides)
 
     def constant(self, data: Array, kind: TensorType | None = None) -> Value:
-        """`kind` gives it a quantization."""
+        """Returns a new constant, with the type and quantization of `kind` if that is given."""
         require_usable_shape(data.shape, self.origin.name)
         limits.FOLDING.spend(data.size)
         return self._holding(data, kind)
 
     def weights(self, data: Array, kind: TensorType | None = None) -> Value:
-        """A constant in another type or order, which counts as stored and not as folded."""
+        """Returns a stored constant in another type or order.
+
+        It counts against the limit on stored bytes, not the one on constant folding.
+        """
         limits.BYTES.spend(data.nbytes)
         return self._holding(data, kind)
 
@@ -161,19 +167,22 @@ class Operator:
         return Value(self.origin.name, kind, data.astype(kind.dtype))
 
     def new_state(self, initial: Array, kind: TensorType | None = None) -> Value:
-        """State that the operator keeps for itself, in no tensor of the file."""
+        """Returns new state that is private to the operator, and is no tensor of the file."""
         key = self.scope.number, self._index, len(self._variables)
         value = self.scope.context.variables.read(key, self.constant(initial, kind))
         self._variables[value] = key
         return value
 
     def add(self, op: Op, operands: Sequence[Value], kind: TensorType) -> Value:
-        """Adds a node with one result, state aside. The shape of `kind` is only a hint."""
+        """Adds a node that has one result besides any state.
+
+        The result has the type of `kind`, whose shape is only a hint.
+        """
         (result,) = self.add_many(op, operands, (kind,))
         return result
 
     def add_output(self, op: Op, operands: Sequence[Value], position: int) -> Value:
-        """The same for a node that gives one of the operator's outputs."""
+        """Adds a node whose result is the operator's output at `position`."""
         (result,) = self._add(op, operands, [Value(self._names[position], self.outputs[position])])
         return result
 

@@ -19,8 +19,8 @@ class TensorRecord:
     data: bytes = b""
     is_variable: bool = False
     is_sparse: bool = False
-    signature: tuple[int, ...] = ()  # the shape with -1 where it is free, if it is anywhere
-    refusal: str = ""  # why it cannot be used, if it has a field that is not honoured
+    signature: tuple[int, ...] = ()  # the shape with -1 for each free size; may be empty
+    refusal: str = ""  # why the tensor cannot be used, if it has a field that we do not support
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ class OperatorRecord:
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     options_table: str = ""  # such as Conv2DOptions
-    # By accessor, such as StrideW, or by key for a custom operator.
+    # Keyed by the schema's accessor, such as StrideW, or by the map's key for a custom operator.
     options: Mapping[str, Option] = field(default_factory=dict)
     custom_code: str = ""
     intermediates: tuple[int, ...] = ()
-    version: int = 1  # only written: a reader goes by the types and the options
-    refusal: str = ""  # as for a tensor
+    version: int = 1  # used only for writing; the importer goes by the types and the options
+    refusal: str = ""  # why the operator cannot be used, if it has a field that we do not support
 
     @property
     def kind(self) -> str:
@@ -51,7 +51,7 @@ class ModelRecord:
     outputs: tuple[int, ...]
     others: tuple["ModelRecord", ...] = ()
     signatures: Mapping[str, int] = field(default_factory=dict)  # the subgraph of each key
-    description: str = ""  # of the file, which names what wrote it
+    description: str = ""  # the file's description, which names the tool that wrote it
 
     @property
     def subgraphs(self) -> tuple["ModelRecord", ...]:
@@ -59,6 +59,6 @@ class ModelRecord:
 
     @property
     def references(self) -> list[int]:
-        """The index of a tensor for each time that it is named."""
+        """Every use of a tensor in this subgraph, as the tensor's index."""
         used = (i for op in self.operators for i in (*op.inputs, *op.outputs, *op.intermediates))
         return [*self.inputs, *self.outputs, *(index for index in used if index != ABSENT)]

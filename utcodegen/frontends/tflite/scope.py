@@ -18,15 +18,15 @@ from utcodegen.ops.convert import Requantize, needs_rescaling
 from utcodegen.ops.layout import Reshape
 from utcodegen.support.text import printable
 
-_MOST_REASONS = 4  # for a subgraph, since they make one line
+_MOST_REASONS = 4  # the most problems listed for a subgraph, since they share one line
 
 
 class _UnknownInputError(Exception):
-    """An operator reads the result of an unsupported one, and so cannot be judged."""
+    """An operator reads the result of an unsupported one, and so cannot be checked."""
 
 
 def _spend_on(graph: ModelRecord) -> None:
-    """A subgraph counts each time that it is inlined, and a tensor each time that it is used."""
+    """Counts a subgraph against the limits each time it is inlined, and a tensor at each use."""
     limits.OPERATORS.spend(max(len(graph.operators), 1))
     used = [graph.tensors[index] for index in graph.references]
     limits.OPERANDS.spend(len(used))
@@ -63,7 +63,7 @@ class Scope:
     def call(
         self, caller: Operator, number: int, inputs: Sequence[Value], nodes: NodeList
     ) -> list[Value]:
-        """Adds the nodes of another subgraph to `nodes`, and gives its outputs."""
+        """Adds the nodes of another subgraph to `nodes`, and returns its outputs."""
         require(0 < number < len(self.context.model.subgraphs), f"there is no subgraph {number}")
         limits.DEPTH.check(self.depth + 1)
         inner = Scope(self.context, number, nodes, caller)
@@ -94,7 +94,7 @@ class Scope:
         return self.context.constants[key]
 
     def _rescaled(self, value: Value, declared: TensorType, origin: Origin) -> Value:
-        """The same numbers, at the scale that the other side of a boundary gives them."""
+        """Returns the same real numbers at the scale that the file declares for their tensor."""
         if declared.quantization in (None, value.type.quantization):
             return value
         result = Value(value.name, replace(value.type, quantization=declared.quantization))
@@ -104,7 +104,7 @@ class Scope:
         return self.nodes.add(op, (value,), (result,), origin)[0]
 
     def _origin(self, index: int, operator: OperatorRecord) -> Origin:
-        """An operator of a subgraph has the number of the main graph's operator that runs it."""
+        """Returns an operator's origin. In a subgraph, it has the main graph's caller's index."""
         names = [self.record.tensors[i].name for i in operator.outputs if i != ABSENT]
         kind = operator.name
         if kind == "CUSTOM":
@@ -113,9 +113,10 @@ class Scope:
         return Origin(number, kind, names[0] if names else "")
 
     def _assume_outputs(self, operator: OperatorRecord) -> None:
-        """Takes the stored shapes on trust, so that the operators that follow can be checked.
+        """Trusts the stored output shapes of a failed operator, so that later ones can be checked.
 
-        What is made of constants alone stays unknown, or it would be blamed for not being constant.
+        If all its inputs are constants, the outputs stay unknown. Otherwise a later operator would
+        be wrongly reported for having an input that is not constant.
         """
         used = [self.record.tensors[index] for index in operator.inputs if index != ABSENT]
         is_constant = bool(used) and all(record.data for record in used)

@@ -13,12 +13,15 @@ from utcodegen.frontends.tflite.variables import assigned_resources, reachable, 
 from utcodegen.support.text import printable
 
 _MOST_LISTED = 20
-_SUBGRAPHS = 2  # the field of the model
+_SUBGRAPHS = 2  # the number of the `subgraphs` field in the schema's Model table
 _OFFSET = struct.Struct("<I")
 
 
 def chosen_subgraph(model: ModelRecord, key: str | None, may_guess: bool) -> int:
-    """If it `may_guess`, no key stands for the first of several signatures."""
+    """Returns the subgraph of the signature `key`.
+
+    Without a key, a file with several signatures is an error, unless `may_guess` allows the first.
+    """
     numbers = list(model.signatures.values())
     if key is None and (may_guess or len(set(numbers)) < 2):
         return numbers[0] if numbers else 0
@@ -34,20 +37,21 @@ def chosen_subgraph(model: ModelRecord, key: str | None, may_guess: bool) -> int
 
 
 def starting_at(model: ModelRecord, number: int) -> ModelRecord:
-    """With that subgraph as the main one. Every other keeps its number."""
+    """Returns the model with subgraph `number` as the main one. The others keep their numbers."""
     return replace(model.subgraphs[number], others=model.others, description=model.description)
 
 
 def flatbuffer_starting_at(content: bytes, number: int) -> bytes:
-    """The same for the file itself, since TFLite Micro can only run subgraph 0."""
+    """Returns the file with subgraph `number` first, since TFLite Micro runs only subgraph 0."""
     first = place_of_vector(tflite.Model.GetRootAs(content), _SUBGRAPHS)
     (offset,) = _OFFSET.unpack_from(content, first + number * _OFFSET.size)
-    entry = _OFFSET.pack(offset + number * _OFFSET.size)  # an offset counts from its own place
+    # An offset is relative to the place where it is stored.
+    entry = _OFFSET.pack(offset + number * _OFFSET.size)
     return content[:first] + entry + content[first + _OFFSET.size :]
 
 
 def signature_notes(model: ModelRecord, number: int) -> tuple[str, ...]:
-    """What `inspect` says of a file that has a choice."""
+    """Returns the notes that `inspect` prints for a file with several signatures."""
     if len(set(model.signatures.values())) < 2:
         return ()
     key = next(key for key, subgraph in model.signatures.items() if subgraph == number)
@@ -63,7 +67,7 @@ def signature_notes(model: ModelRecord, number: int) -> tuple[str, ...]:
 
 
 def require_own_values(model: ModelRecord, number: int, with_values: Set[Hashable]) -> None:
-    """A variable that only another signature ever gives a value would stay zero."""
+    """Refuses a variable that only another signature gives a value, since it would stay zero."""
     for other, shared in _shared_variables(model, number).items():
         if shared - with_values:
             raise ModelError(
@@ -73,7 +77,7 @@ def require_own_values(model: ModelRecord, number: int, with_values: Set[Hashabl
 
 
 def _shared_variables(model: ModelRecord, number: int) -> dict[str, set[Hashable]]:
-    """For each other signature that has any, the variables that it assigns and this one uses."""
+    """Maps each other signature to the variables that it assigns and this one uses, if any."""
     handles = (op for graph in reachable(starting_at(model, number)) for op in graph.operators)
     used = {resource_name(op) for op in handles if op.name == "VAR_HANDLE"}
     keys = {subgraph: key for key, subgraph in model.signatures.items() if subgraph != number}

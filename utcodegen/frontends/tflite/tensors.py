@@ -1,4 +1,4 @@
-"""Tensor records to typed values."""
+"""Converts tensor records to typed values."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from utcodegen.frontends.shapes import require_usable_shape, tensor_label
 from utcodegen.frontends.tflite.records import TensorRecord
 from utcodegen.ir import INT32, Quantization, TensorType, UnsupportedError, Value, require
 
-HANDLE = TensorType(INT32, ())  # a resource is a constant that numbers a variable
+HANDLE = TensorType(INT32, ())  # a resource handle is a constant that holds a variable's number
 
 _NUMPY_TYPES = {
     "BOOL",
@@ -16,7 +16,7 @@ _NUMPY_TYPES = {
 
 
 def declared_type(record: TensorRecord) -> TensorType:
-    """The type as stored. For a computed tensor the shape may be stale, or hold -1."""
+    """Returns the type as stored. A computed tensor's shape may be stale, or contain -1."""
     if record.refusal:
         raise UnsupportedError(f"{tensor_label(record.name)} {record.refusal}")
     if record.type == "RESOURCE":
@@ -50,6 +50,6 @@ def constant(record: TensorRecord) -> Value:
         elements = np.stack([(pairs << 4) >> 4, pairs >> 4], axis=1).ravel()[: kind.size]
     else:
         elements = np.frombuffer(record.data, kind.dtype, kind.size)
-    if kind.dtype.kind == "b":  # any byte but 0 is true, and C++ allows only 1
+    if kind.dtype.kind == "b":  # any nonzero byte is true, but a C++ bool must be 0 or 1
         elements = elements.view(np.uint8) != 0
     return Value(record.name, kind, elements.reshape(kind.shape))

@@ -16,7 +16,7 @@ def resource_name(handle: OperatorRecord) -> Hashable:
 
 
 def reachable(model: ModelRecord) -> list[ModelRecord]:
-    """The subgraphs that a run can enter: not the initializers, nor other signatures."""
+    """Returns the subgraphs that a run can enter, so not initializers or other signatures."""
     subgraphs, numbers, pending = model.subgraphs, {0}, [model]
     for graph in pending:
         for operator in graph.operators:
@@ -32,7 +32,10 @@ def reachable(model: ModelRecord) -> list[ModelRecord]:
 
 
 def assigned_resources(model: ModelRecord) -> set[Hashable]:
-    """Those that a run can change. None stands for a handle from elsewhere, which could be any."""
+    """Returns the names of the resources that a run can assign.
+
+    None stands for a handle that comes from elsewhere, and so could name any resource.
+    """
     assigned: set[Hashable] = set()
     for graph in reachable(model):
         handles = (op for op in graph.operators if op.name == "VAR_HANDLE")
@@ -43,7 +46,7 @@ def assigned_resources(model: ModelRecord) -> set[Hashable]:
 
 
 def blank(name: str, kind: TensorType) -> Value:
-    """Zeros, for a variable that nothing has initialized."""
+    """Returns a constant of real zeros, for a variable that nothing has initialized."""
     fill = np.array(kind.zero_point).astype(kind.dtype)
     return Value(name, kind, np.broadcast_to(fill, kind.shape))
 
@@ -52,12 +55,12 @@ class Variables:
     """Follows each variable from one assignment to the next, so the graph needs no side effects."""
 
     def __init__(self) -> None:
-        self.initial: dict[Hashable, Value] = {}  # constants
-        self.old: dict[Hashable, Value] = {}  # as a run finds them
+        self.initial: dict[Hashable, Value] = {}  # each variable's constant value after a reset
+        self.old: dict[Hashable, Value] = {}  # each variable's value at the start of a run
         self.current: dict[Hashable, Value] = {}
 
     def read(self, key: Hashable, initial: Value) -> Value:
-        """`initial` counts only if the variable has no initial value yet."""
+        """Returns a variable's current value. `initial` is used only if it has no initial value."""
         if key not in self.old:
             initial = self.initial.setdefault(key, initial)
             limits.FOLDING.spend(initial.type.size)
@@ -73,4 +76,4 @@ class Variables:
 
 def _contents(constant: Value) -> Array:
     assert constant.data is not None
-    return constant.data.copy()  # a blank one has no memory of its own
+    return constant.data.copy()  # a blank constant is only a broadcast view

@@ -1,4 +1,4 @@
-"""Constants that are all zero, such as the first state of an unrolled LSTM.
+"""Gives a usable scale to all-zero constants, such as the first state of an unrolled LSTM.
 
 Their range is empty, so the converter gives them a scale of 0, with which no operator can compute.
 Zero is exact at every scale, so each operator gets them at a scale that suits it.
@@ -16,16 +16,18 @@ from utcodegen.frontends.tflite.records import OperatorRecord
 from utcodegen.ir import FLOAT32, Array, Quantization, TensorType, Types, Value
 from utcodegen.ops.constraints import CODES, require_type
 
-_LEAST_SCALE = np.finfo(FLOAT32).smallest_normal  # what is computed from 0 may get a denormal one
+# A result that is computed from 0 may get a denormal scale, which is no more usable than 0.
+_LEAST_SCALE = np.finfo(FLOAT32).smallest_normal
 _ANY_SCALE = np.float32(2**-12)
-# The positions of the input, the weights and the bias, whose step is the product of their scales.
+# The input positions of the activations, the weights and the bias. The bias's scale is the product
+# of the other two.
 _BIASED = {
     "CONV_2D": (0, 1, 2),
     "DEPTHWISE_CONV_2D": (0, 1, 2),
     "FULLY_CONNECTED": (0, 1, 2),
     "TRANSPOSE_CONV": (2, 1, 3),
 }
-# These take a scale of 0 as it is, and their other operands say nothing about a suitable one.
+# These operators accept a scale of 0, and their other operands do not suggest a better one.
 _UNCHANGED = {
     "ASSIGN_VARIABLE",
     "BATCH_MATMUL",
@@ -55,7 +57,7 @@ def zeros_like(name: str, kind: TensorType) -> Value:
 
 
 def with_scaled_zeros(operator: OperatorRecord, inputs: _Inputs, outputs: Types) -> _Inputs:
-    """The operator's inputs, with a scale for each that is all zero and has none."""
+    """Returns the operator's inputs, with a scale for each all-zero constant that has none."""
     zeros = {place: x for place, x in enumerate(inputs) if x and is_unscaled_zero(x)}
     if not zeros or operator.name in _UNCHANGED:
         return inputs
@@ -70,7 +72,10 @@ def with_scaled_zeros(operator: OperatorRecord, inputs: _Inputs, outputs: Types)
 
 
 def zero_product(name: str, inputs: _Inputs, outputs: Types) -> list[Value] | None:
-    """The result of a MUL by such a constant. The converter gives it no usable scale either."""
+    """Returns the zeros that a MUL by unscaled zeros gives, or None for any other MUL.
+
+    The converter gives such a product no usable scale either.
+    """
     operands = [x.type for x in inputs if x]
     if len(operands) != 2 or not any(map(is_unscaled_zero, inputs)):
         return None
@@ -83,14 +88,14 @@ def zero_product(name: str, inputs: _Inputs, outputs: Types) -> list[Value] | No
 
 
 def _suitable_coding(zeros: TensorType, others: Sequence[TensorType]) -> Quantization | None:
-    """That of another operand if possible, since many operators want all of theirs alike."""
+    """Returns a scale for the zeros, preferably another operand's, since many must match."""
     scaled = [kind for kind in others if len(kind.scales) == 1 and kind.scale >= _LEAST_SCALE]
     alike = (kind.quantization for kind in scaled if kind.dtype == zeros.dtype)
     return next(alike, Quantization((_ANY_SCALE,), (0,)) if scaled else None)
 
 
 def _keeping_bias(inputs: _Inputs, *positions: int) -> _Inputs:
-    """With a scale of 0 the bias would vanish too, so the zeros get the scale that it implies."""
+    """Gives the zeros the scale that the bias implies, since a scale of 0 would lose the bias."""
     x, weights, bias = (inputs[place] if place < len(inputs) else None for place in positions)
     if not (x and weights and bias and weights.type.quantization and bias.type.scales.all()):
         return inputs

@@ -1,4 +1,4 @@
-"""What a front end does to each channel of a filter bank. Results saturate."""
+"""The steps of an audio front end that work on each filter bank channel. Results saturate."""
 
 import math
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ from utcodegen.ops.constraints import require_type
 
 _GAIN_TABLE_LENGTH = 125
 _UINT32_MAX = 2**32 - 1
-_LARGEST_SCALE_OF_FLAT_LOG = 420  # up to here, the slope moves a result by less than 1
+_LARGEST_SCALE_OF_FLAT_LOG = 420  # up to this scale, the slope changes a result by less than 1
 _LN_2 = round(math.log(2) * 2**16)
 
 
 @dataclass(frozen=True)
 class ChannelRoot(Op):
-    """The nearest square root, shifted right by the low five bits of the second input."""
+    """The rounded square root, shifted right by the low five bits of the second input."""
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:
         (x, bits), (out,) = inputs, outputs
@@ -37,12 +37,12 @@ class ChannelRoot(Op):
 
 @dataclass(frozen=True)
 class SpectralSubtraction(Op):
-    """Takes a running average away from each channel. Gives what is left, and the average."""
+    """Subtracts a running average from each channel. It outputs the remainder and the average."""
 
-    even: tuple[int, int]  # the weights of the new value and of the old average
+    even: tuple[int, int]  # for even channels, the weights of the new value and the old average
     odd: tuple[int, int]
-    least_share: int  # of the input, that always remains
-    weight_bits: int  # the fractional bits of those three
+    least_share: int  # the fraction of the input that always remains
+    weight_bits: int  # the fractional bits of `even`, `odd` and `least_share`
     average_bits: int
     clamping: bool  # whether the average is kept from exceeding the input
 
@@ -80,7 +80,7 @@ class SpectralSubtraction(Op):
 
 @dataclass(frozen=True)
 class GainControl(Op):
-    """Per-channel amplitude normalization: a gain that falls with the noise, then a soft knee."""
+    """Per-channel amplitude normalization: a gain that falls as noise rises, then a soft knee."""
 
     shift: int
 
@@ -112,7 +112,7 @@ class GainControl(Op):
 
 @dataclass(frozen=True)
 class ChannelLog(Op):
-    """scale * ln(x << shift)."""
+    """Computes scale * ln(x << shift)."""
 
     scale: int
     shift: int
@@ -125,7 +125,10 @@ class ChannelLog(Op):
 
     @property
     def has_true_slope(self) -> bool:
-        """TFLite Micro takes the slope within a step of its table 128 times too small."""
+        """Whether to interpolate the table with its true slope.
+
+        TFLite Micro's slope is 128 times too small. We keep that unless the scale makes it matter.
+        """
         return self.scale > _LARGEST_SCALE_OF_FLAT_LOG
 
     @property
@@ -146,12 +149,12 @@ class ChannelLog(Op):
 
 
 def log2_bulge() -> Array:
-    """How far log2(1 + x) is above x, in 128 steps from 0 to 1, with 16 fractional bits."""
+    """Returns log2(1 + x) - x at 128 steps from 0 to 1, with 16 fractional bits."""
     x = np.linspace(0, 1, 129)
     return np.asarray(np.round((np.log2(1 + x) - x) * 2**16), np.int64)
 
 
 def _octaves(x: Array, bits: int) -> tuple[Array, Array]:
-    """The position of the leading one, and the `bits` bits that follow it."""
+    """Returns the position of the highest set bit, and the `bits` bits that follow it."""
     mantissa, exponent = np.frexp(x.astype(np.float64))
     return exponent.astype(np.int64) - 1, ((2 * mantissa - 1) * 2**bits).astype(np.int64)

@@ -1,4 +1,4 @@
-"""Conditions that the Signal operators share. None of them looks at a scale."""
+"""Checks that the Signal operators share. These operators ignore quantization scales."""
 
 from typing import Any
 
@@ -7,11 +7,11 @@ import numpy as np
 from utcodegen.ir import TensorType, require
 from utcodegen.ops.constraints import require_type
 
-LONGEST = 2**20  # elements of a table or of a history; no microcontroller holds more
+LONGEST = 2**20  # the most elements in a table or a history; no microcontroller holds more
 
 
 def last_length(tensor: TensorType, role: str, *dtypes: np.dtype[Any]) -> int:
-    """The length of the last axis, along which the samples lie."""
+    """Checks the tensor, and returns the length of its last axis, which holds the samples."""
     require_type(tensor, role, *dtypes)
     require(tensor.shape, f"the {role} is a scalar; it needs an axis")
     require(tensor.size, f"the {role} is empty")

@@ -33,7 +33,7 @@ class RealFft(Op):
 
 @dataclass(frozen=True)
 class Rfft(RealFft):
-    """Pads with zeros. An integer spectrum is divided by the length."""
+    """The forward FFT, which pads its input with zeros. Integer results are divided by `length`."""
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:
         length = self.input_length(inputs, outputs)
@@ -52,7 +52,7 @@ class Rfft(RealFft):
 
 @dataclass(frozen=True)
 class Irfft(RealFft):
-    """Divides by the length, in every type."""
+    """The inverse FFT, whose result is divided by `length` for floats and integers alike."""
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:
         length = self.input_length(inputs, outputs)

@@ -1,6 +1,7 @@
-"""An integer FFT that rounds wherever TFLite Micro's, KISS FFT, does.
+"""An integer FFT that rounds at the same points as KISS FFT, which TFLite Micro uses.
 
-A complex array has a last axis of two. Nothing wraps on the way, and results saturate.
+Complex numbers lie along a last axis of length 2. Intermediate values never wrap, and the results
+saturate.
 """
 
 import math
@@ -16,7 +17,7 @@ from utcodegen.ops.constraints import limits
 
 
 def radices(count: int) -> list[int]:
-    """The radix of each stage, from the last to the first. Other primes are left out."""
+    """Returns each stage's radix, from the last stage to the first, ignoring primes above 5."""
     found = []
     for radix in (4, 2, 3, 5):
         while count % radix == 0:
@@ -26,18 +27,18 @@ def radices(count: int) -> list[int]:
 
 
 def roots(count: int, dtype: np.dtype[Any], inverse: bool) -> Array:
-    """The twiddles of a complex FFT of `count` points."""
+    """Returns the twiddle factors of a complex FFT of `count` points."""
     return _on_circle((-2 * math.pi * k / count for k in range(count)), dtype, inverse)
 
 
 def split_roots(count: int, dtype: np.dtype[Any], inverse: bool) -> Array:
-    """Those that lead between it and the real FFT of twice as many samples, from bin 1."""
+    """Returns the twiddles between that complex FFT and a real one twice as long, from bin 1."""
     angles = (-math.pi * (k / count + 0.5) for k in range(1, count // 2 + 1))
     return _on_circle(angles, dtype, inverse)
 
 
 def _on_circle(angles: Iterable[float], dtype: np.dtype[Any], inverse: bool) -> Array:
-    # Some points are ties, which the last bit of the C library's cosine decides.
+    # Some points fall on a rounding tie, so the last bit of the C library's cosine decides them.
     points = np.array([(math.cos(a), math.sin(-a if inverse else a)) for a in angles])
     if dtype.kind != "f":
         points = np.floor(0.5 + np.iinfo(dtype).max * points)
@@ -81,7 +82,7 @@ class FixedFft:
         return self._saturated(self._transform(z)).reshape(*spectrum.shape[:-1], -1)
 
     def _split(self, z: Array, count: int) -> tuple[Array, Array, Array]:
-        """Bins k, with the sum and the turned difference of each and its mirror image."""
+        """Returns bins k, each one's sum with its mirror image, and their twiddled difference."""
         k = np.arange(1, count // 2 + 1)
         own, mirrored = self._divided(z[:, k], 2), self._divided(_conjugate(z[:, count - k]), 2)
         turns = split_roots(count, self.dtype, self.inverse)
@@ -99,12 +100,12 @@ class FixedFft:
             np.stack([z[..., j::radix, :] for j in range(radix)]), twiddles[::radix]
         )
         first, *others = self._divided(parts, radix)
-        if span > 1:  # the first stage would turn each leg by 0
+        if span > 1:  # in the first stage every twiddle is 1, so skip the rotation
             others = [self._turned(leg, twiddles[::j][:span]) for j, leg in enumerate(others, 1)]
         return np.concatenate(self._butterfly([first, *others], twiddles[::span]), axis=-2)
 
     def _butterfly(self, legs: list[Array], unity: Array) -> list[Array]:
-        """A DFT of the legs, whose roots of unity are given."""
+        """Returns the DFT of the legs, given the roots of unity for that radix."""
         times, (cos, sin) = self._scaled, unity.T
         if len(legs) == 2:
             a, b = legs
@@ -147,6 +148,6 @@ class FixedFft:
         return np.asarray(self._noted(z).clip(*limits(self.dtype)))
 
     def _noted(self, z: Array) -> Array:
-        """KISS FFT keeps these values in the samples' own type."""
+        """Notes an overflow if `z` does not fit the sample type, in which KISS FFT keeps it."""
         note_overflow(lambda: z != z.astype(self.dtype))
         return z

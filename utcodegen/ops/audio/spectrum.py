@@ -43,7 +43,7 @@ class Taper(Op):
 
 @dataclass(frozen=True)
 class AutoScale(Op):
-    """Shifts a frame left as far as its peak allows, and also gives the number of bits."""
+    """Shifts a frame left as far as its peak allows, and outputs the shift as well."""
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:
         (x,), (out, bits) = inputs, outputs
@@ -132,5 +132,5 @@ class FilterBank(Op):
             for side in (self.falling, self.rising)
         )
         sums = rising[:-1] + falling[1:]
-        note_overflow(lambda: sums < 0)  # which takes negative weights
+        note_overflow(lambda: sums < 0)  # possible only with negative weights
         return (sums.clip(min=0),)

@@ -1,6 +1,6 @@
 """Operators that treat the last axis as the next piece of an endless stream.
 
-Where one also says whether its frames are valid, a frame that is not valid holds zeros.
+Some also output whether their frames are valid yet. A frame that is not valid holds zeros.
 """
 
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def _require_frames_and_flag(frames: TensorType, valid: TensorType) -> None:
 
 @dataclass(frozen=True)
 class Delay(Op):
-    """Its state is a ring of samples, and the position of the oldest."""
+    """Delays the samples. Its state is a ring buffer and the position of the oldest sample."""
 
     state_count = 2
 
@@ -51,7 +51,10 @@ class Delay(Op):
 
 @dataclass(frozen=True)
 class Framer(Op):
-    """Cuts a frame for each step. Its state is the latest samples, and the frames yet to skip."""
+    """Cuts a frame every `step` samples.
+
+    Its state is recent samples and the frames left to skip.
+    """
 
     size: int
     step: int
@@ -78,9 +81,10 @@ class Framer(Op):
 
 @dataclass(frozen=True)
 class Stacker(Op):
-    """Joins each `step`th input to those before it. The first stands in for any before the start.
+    """Joins every `step`th input to the inputs before it.
 
-    Its state is the latest inputs, the number of runs yet to skip, and whether it has run.
+    Until there are enough, copies of the first input fill the history. The state is the latest
+    inputs, the number of runs left to skip, and whether it has run yet.
     """
 
     step: int

@@ -42,7 +42,7 @@ def require_constant(tensor: TensorType, role: str, shape: Shape, *dtypes: np.dt
 def require_weights(
     weights: TensorType, role: str, shape: Shape, x: TensorType, *dtypes: np.dtype[Any]
 ) -> None:
-    """On a float input, integer weights may have a scale for each row."""
+    """Checks a weight matrix. Only with a float input may it have a scale for each row."""
     require_constant(weights, role, shape, *dtypes)
     if weights.dtype == FLOAT32:
         return
@@ -58,9 +58,10 @@ def require_weights(
 
 
 def row_bounds(x: Value, weights: Value, bias: Value | None = None) -> Integers:
-    """The sums of constant integer weights with codes of `x`, as [least and greatest, sum].
+    """Returns the least and the greatest accumulators of constant integer weights, as two rows.
 
-    With a bias, the weights have one row or several for each of its elements.
+    There is a column for each row of weights. With a bias, there is one for each bias element,
+    which may cover several rows of weights.
     """
     assert weights.data is not None
     offsets = np.zeros(len(weights.data), np.int64)
@@ -75,7 +76,7 @@ def rows_overflow(x: Value, weights: Value, requant: Requant, bias: Value | None
 
 
 def row_scales(weights: TensorType) -> Array:
-    """1 for float weights."""
+    """Returns the scale of each row of weights, which is 1 for float weights."""
     scales = np.float32(1) if weights.dtype == FLOAT32 else weights.scales
     return np.broadcast_to(scales, weights.shape[:1])
 

@@ -1,4 +1,4 @@
-"""The latest few inputs, oldest first."""
+"""A buffer that outputs the latest few inputs, oldest first."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from utcodegen.ops.constraints import require_type
 
 @dataclass(frozen=True)
 class CircularBuffer(Op):
-    """The input is one slot, [1, 1, width, depth]. The state is the slots that come before it."""
+    """Appends one slot of shape [1, 1, width, depth] to the earlier slots, which are its state."""
 
     state_count = 1
 

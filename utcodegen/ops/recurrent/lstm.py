@@ -46,7 +46,7 @@ from utcodegen.ops.recurrent.base import (
 GATES = "input", "forget", "cell", "output"
 T = TypeVar("T")
 
-_GATE_SCALE, _CURVE_SCALE = 2.0**-12, 2.0**-15  # into the logistic and tanh, and out of them
+_GATE_SCALE, _CURVE_SCALE = 2.0**-12, 2.0**-15  # the input and output scales of logistic and tanh
 _LARGEST_WIDE_SHIFT = 7
 _PLAIN_INT16 = TensorType(INT16, ())
 
@@ -76,14 +76,14 @@ class Scaling:
     to_cell: Requant
     to_hidden: Requant
     cell_bounds: tuple[int, int]
-    tanh_gain: int  # this and a rounding shift take the cell to the steps of `tanh16`
+    tanh_gain: int  # with `tanh_shift`, rescales the cell state to the steps of `tanh16`
     tanh_shift: int
 
 
 @dataclass(frozen=True)
 class Lstm(Op):
     time_major: bool
-    cell_clip: float  # infinite for none
+    cell_clip: float  # infinite if the cell is not clipped
 
     state_count = 2
 
@@ -111,7 +111,7 @@ class Lstm(Op):
         return (*x.shape[:2], units), state_shape, state_shape
 
     def scaling(self, given: Operands[TensorType]) -> Scaling:
-        # Nothing else reads the cell, so it is kept around code 0 whatever its zero point.
+        # Nothing else reads the cell state, so it is centred on code 0 whatever its zero point.
         cell_scale = float(given.cell.scale)
         require(2**-30 <= cell_scale <= 4, "the cell state's scale must be from 2^-30 to 4")
         require(given.hidden.scale > 2**-30, "the hidden state's scale must be above 2^-30")
@@ -127,7 +127,7 @@ class Lstm(Op):
         )
 
     def can_overflow(self, inputs: Sequence[Value]) -> bool:
-        """Whether a gate of an integer LSTM can leave TFLite Micro's accumulator."""
+        """Returns whether a gate of an integer LSTM can overflow TFLite Micro's accumulator."""
         given, scaling = Operands.of(inputs), self.scaling(Operands.of([v.type for v in inputs]))
         direct = map(
             partial(rows_overflow, given.x), given.input_weights, scaling.from_input, given.biases
@@ -138,7 +138,7 @@ class Lstm(Op):
         return any(direct) or any(recurrent)
 
     def require_wide_gates_fit(self, inputs: Sequence[Value]) -> None:
-        """For int16, whose sums have 64 bits already."""
+        """Refuses an int16 LSTM whose gates could overflow, since its sums are 64-bit already."""
         given = Operands.of(inputs)
         for weights, bias in zip(given.input_weights, given.biases, strict=True):
             reach = np.abs(row_bounds(given.x, weights, bias)).max()
@@ -183,7 +183,7 @@ class Lstm(Op):
         return show * np.tanh(cell), cell
 
     def slack(self, inputs: Tensors, result: Array) -> float:
-        """Each step adds rounding errors, which grow with the input."""
+        """Allows for rounding errors that add up with each time step and grow with the input."""
         steps = inputs[0].type.shape[1 - self.time_major]
         return steps * (float_slack(result) + float_slack(inputs[0].data))
 
@@ -198,7 +198,10 @@ class Lstm(Op):
 
 
 def _tanh_scaling(cell_scale: float) -> tuple[int, int]:
-    """A 15-bit gain and a right shift. For a power of two, they are exact and TFLite Micro's."""
+    """Returns a 15-bit gain and a right shift from the cell state to the steps of `tanh16`.
+
+    If the cell's scale is a power of two, they are exact and match TFLite Micro.
+    """
     ratio = 3 * cell_scale / _GATE_SCALE
     shift = min(max(15 - math.frexp(ratio)[1], 0), 30)
     gain, divisor = Fraction(round(ratio * 2**shift), 2**shift).as_integer_ratio()

@@ -31,9 +31,12 @@ from utcodegen.ops.recurrent.base import (
 
 @dataclass(frozen=True)
 class Svdf(Op):
-    """Inputs are x, the feature and time weights, the bias and the history, oldest first."""
+    """Its inputs are x, the feature weights, the time weights, the bias and the history.
 
-    rank: int  # filters for each output
+    The history is the state, and has the oldest entry first.
+    """
+
+    rank: int  # the number of filters for each output
     activation: Activation
 
     state_count = 1
@@ -73,7 +76,7 @@ class Svdf(Op):
         return None if x.dtype == FLOAT32 else _requant(state, time, out, self.activation)
 
     def can_overflow(self, node: Node) -> tuple[bool, bool]:
-        """Whether the feature filter, and whether the time filter, can overflow 32 bits."""
+        """Returns whether 32 bits can overflow in the feature filter, and in the time filter."""
         (x, features, time, bias, state), requant = node.inputs, node.requant()
         if requant is None:
             return False, False
@@ -82,16 +85,16 @@ class Svdf(Op):
         return rows_overflow(x, features, to_state), wide_totals
 
     def wraps(self, node: Node) -> bool:
-        """Whether its sums wrap as TFLite Micro's do; see `_keeps_wrapping`."""
+        """Returns whether its sums wrap as TFLite Micro's do; see `_keeps_wrapping`."""
         time, requant = node.inputs[2], node.requant()
         assert time.data is not None
         return bool(requant and self._keeps_wrapping(time.data, requant))
 
     def _keeps_wrapping(self, time_weights: Array, requant: Requant) -> bool:
-        """Whether int16 time weights are so large that they alone can overflow 32 bits.
+        """Returns whether int16 time weights are so large that they alone can overflow 32 bits.
 
-        Converters leave them 10 bits to prevent that. TFLite Micro's own keyword benchmark has
-        random ones, and this keeps that model's results.
+        Converters limit them to 10 bits to prevent that. TFLite Micro's own keyword benchmark has
+        random weights, though, and wrapping as it does preserves that model's results.
         """
         sizes = np.abs(time_weights.astype(np.int64)).reshape(-1, self.rank * time_weights.shape[1])
         is_large = time_weights.dtype == INT16 and sizes.sum(axis=1).max() > 2**16
@@ -115,7 +118,7 @@ class Svdf(Op):
         return result, history.reshape(state.type.shape)
 
     def slack(self, inputs: Tensors, result: Array) -> float:
-        """A clamp or a cancellation can leave the result far smaller than its terms."""
+        """Adds the operands' slack, since a clamp or cancellation can make the result small."""
         return float_slack(result) + float_slack(inputs[0].data) + float_slack(inputs[-1].data)
 
     def macs(self, inputs: Types, outputs: Types) -> int:
@@ -128,6 +131,6 @@ class Svdf(Op):
 def _requant(
     x: TensorType, weights: TensorType, out: TensorType, activation: Activation
 ) -> Requant:
-    """All in float32, unlike other layers."""
+    """Computes the ratio of scales in float32, unlike other layers, which use float64."""
     with np.errstate(over="ignore"):
         return output_requant(np.float64(x.scale * weights.scale / out.scale), out, activation)

@@ -41,19 +41,23 @@ _WEIGHT_TYPES: dict[np.dtype[Any], tuple[str, ...]] = {
     UINT8: ("uint8",),
 }
 _LARGEST_BIAS = 2**62
-_WIDE_BITS = 24  # of a multiplier, as in a float32, which leaves 38 for the sum
+_WIDE_BITS = 24  # a multiplier as precise as a float32, which leaves 38 bits for the sum
 _LARGEST_WIDE_SHIFT = 14  # beyond it TFLite Micro would shift by a negative count
 
 
 @dataclass(frozen=True)
 class Weighted(Op):
-    """Inputs are the activations, the weights and a bias, which front ends always supply."""
+    """A layer whose inputs are the activations, the weights and a bias.
+
+    Front ends supply a bias of zeros if the file has none.
+    """
 
     activation: Activation
-    # ONNX's arithmetic, not TFLite's: sums are rounded once, with halves to even.
+    # Whether to use ONNX's arithmetic, which rounds each sum once and with halves to even.
     rounds_to_even: bool = field(default=False, kw_only=True)
-    # Output steps that the bias holds too many, which come off after rounding. The ONNX front end
-    # uses them to keep the fraction of a bias, so `requant` may have a zero point up to +-255.
+    # The output steps that were added to the bias, and are subtracted again after rounding. The
+    # ONNX front end uses them to keep the fraction of a bias (see `frontends/onnx/biases.py`), so
+    # `requant` may have a zero point of up to +-255.
     bias_surplus: int = field(default=0, kw_only=True)
 
     weights_rank: ClassVar[int]
@@ -64,7 +68,7 @@ class Weighted(Op):
 
     @abstractmethod
     def products(self, centred: Array, weights: Array) -> Array:
-        """The dot products, with the channel last."""
+        """Returns the dot products without the bias, with the output channel as the last axis."""
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:
         (x, weights, bias), (out,) = inputs, outputs
@@ -127,7 +131,7 @@ class Weighted(Op):
             )
 
     def check_zero_points(self, x: TensorType, weights: TensorType, out: TensorType) -> None:
-        """TFLite Micro would ignore these, and so give other numbers than the model means."""
+        """Refuses the zero points that TFLite Micro would ignore, giving wrong results."""
         require(x.dtype == UINT8 or not weights.zero_point, "the weights must have zero point 0")
         require(
             x.dtype != INT16 or not (x.zero_point or out.zero_point),
@@ -138,7 +142,10 @@ class Weighted(Op):
         return bool(bias.dtype == INT64)
 
     def ratio(self, x: TensorType, weights: TensorType, out: TensorType) -> Array:
-        """All in float64. Older releases took the product in float32 for some layers."""
+        """Returns the real factor from accumulator to output steps, computed in float64.
+
+        Older releases of TFLite computed the product in float32 for some layers.
+        """
         return np.asarray(float(x.scale) * weights.scales.astype(np.float64) / float(out.scale))
 
     def requant(self, inputs: Types, outputs: Types) -> Requant:
@@ -173,11 +180,11 @@ class Weighted(Op):
         return outputs[0].size * weights.size // weights.shape[self.channel_axis]
 
     def work(self, inputs: Types, outputs: Types) -> Work:
-        """A step for each tap of a window."""
+        """Counts one step for each tap of the window."""
         return Work(math.prod(inputs[1].shape[1:-1]), self.macs(inputs, outputs))
 
     def filters(self, weights: Array) -> Integers:
-        """The weights with one row for each output channel."""
+        """Returns the weights as a matrix with one row for each output channel."""
         rows = np.moveaxis(weights, self.channel_axis, 0)
         return rows.reshape(len(rows), -1).astype(np.int64)
 
@@ -185,7 +192,7 @@ class Weighted(Op):
 def accumulator_range(
     filters: Integers, bias: Integers, input_zero_point: int, dtype: np.dtype[Any]
 ) -> tuple[Integers, Integers]:
-    """The least and the greatest accumulator of each channel over all inputs of that type."""
+    """Returns each channel's least and greatest accumulator over all inputs of that type."""
     positive, negative = filters.clip(min=0).sum(axis=1), filters.clip(max=0).sum(axis=1)
     codes = np.iinfo(dtype)
     least, greatest = codes.min - input_zero_point, codes.max - input_zero_point
@@ -196,12 +203,15 @@ def accumulator_range(
 
 
 def usable_bias(bias: Array) -> Integers:
-    """A vector that leaves room for the products. Any larger bias gives the last code too."""
+    """Returns the bias as an int64 vector, clipped to leave room for the products.
+
+    The clip changes no result, because a bias that large saturates the output anyway.
+    """
     return np.asarray(bias.ravel().astype(np.int64).clip(-_LARGEST_BIAS, _LARGEST_BIAS))
 
 
 def sum_bounds(op: Weighted, inputs: Sequence[Value]) -> Integers:
-    """`accumulator_range` of a layer with constant weights, as [least and greatest, channel]."""
+    """Returns the `accumulator_range` of a layer with constant weights, as two rows."""
     x, weights, bias = inputs
     assert weights.data is not None and bias.data is not None
     filters = op.filters(weights.data) - weights.type.zero_point
@@ -210,7 +220,7 @@ def sum_bounds(op: Weighted, inputs: Sequence[Value]) -> Integers:
 
 
 def is_plain_int8(node: Node) -> bool:
-    """Whether all its tensors are int8, a bias aside, and any weights are centred on 0."""
+    """Returns whether all tensors but the bias are int8, and any weights have zero point 0."""
     inputs = node.input_types
     if isinstance(node.op, Weighted):
         inputs, coding = inputs[:2], inputs[1].quantization

@@ -18,7 +18,7 @@ def _input_channels(x: TensorType) -> int:
 
 @dataclass(frozen=True)
 class Conv2D(Weighted):
-    """OHWI weights. Weights shallower than the input split the channels into groups."""
+    """A convolution with OHWI weights. Weights shallower than the input make it grouped."""
 
     window: Window
 
@@ -50,7 +50,7 @@ class Conv2D(Weighted):
 
 @dataclass(frozen=True)
 class DepthwiseConv2D(Weighted):
-    """1HWO weights. Output channel `o` reads input channel `o // depth multiplier`."""
+    """A convolution with 1HWO weights. Output channel `o` reads channel `o // depth multiplier`."""
 
     window: Window
 
@@ -68,7 +68,7 @@ class DepthwiseConv2D(Weighted):
         return windowed_shape(x, self.window, filters)
 
     def sums_in_64_bits(self, x: TensorType, bias: TensorType) -> bool:
-        """TFLite Micro has no other int16 kernel, and misreads an int32 bias as int64."""
+        """int16 always does, as in TFLite Micro, which even misreads an int32 bias as int64."""
         return bool(x.dtype == INT16)
 
     def products(self, centred: Integers, weights: Integers) -> Integers:

@@ -20,7 +20,7 @@ from utcodegen.support.text import shape_text
 
 @dataclass(frozen=True)
 class FullyConnected(Weighted):
-    """Weights are [units, depth]. The input, whatever its shape, is read as rows of `depth`."""
+    """A layer with weights [units, depth], which reads an input of any shape as rows of `depth`."""
 
     keep_dims: bool
 
@@ -39,7 +39,7 @@ class FullyConnected(Weighted):
         return super().weight_types(x, bias) + ("int16",) * (bias.dtype == INT64)
 
     def check_zero_points(self, x: TensorType, weights: TensorType, out: TensorType) -> None:
-        """TFLite Micro's dense layer honours them, but it has none for int16 weights."""
+        """TFLite Micro's dense layer honours zero points, but has no kernel for int16 weights."""
         if weights.dtype == INT16:
             super().check_zero_points(x, weights, out)
 
@@ -47,7 +47,7 @@ class FullyConnected(Weighted):
         (x, weights, _), requant = inputs, super().requant(inputs, outputs)
         if x.dtype != UINT8:
             return requant
-        # Only LiteRT runs these, and it multiplies each sum in float64.
+        # Only LiteRT runs uint8 layers, and it multiplies each sum in float64.
         line = SingleRequant.like_float64(requant, self.ratio(x, weights, outputs[0]).item())
         if line is None:
             raise UnsupportedError(

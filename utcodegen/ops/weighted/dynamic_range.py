@@ -13,13 +13,13 @@ _LOW, _HIGH = -128, 127
 
 @dataclass(frozen=True)
 class QuantizeBatches(Op):
-    """Fits 8 bits to each of the input's equal parts, with the roundings of LiteRT on Arm and x86.
+    """Quantizes each batch of the input to 8 bits, rounding as LiteRT does on Arm and x86.
 
-    The results are the codes less their zero point, as floats, and the scale of each part.
-    A part that holds a NaN gets a scale of NaN.
+    The outputs are the codes minus their zero point, as floats, and the scale of each batch. A
+    batch that holds a NaN gets a scale of NaN.
     """
 
-    batches: Shape  # of the scales
+    batches: Shape  # the shape of the scales, which has one element for each batch
     symmetric: bool
 
     def infer(self, inputs: Types, outputs: Types) -> tuple[Shape, ...]:

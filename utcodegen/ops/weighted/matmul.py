@@ -1,4 +1,4 @@
-"""The dense layer in general: its weights and bias may be computed, and weights come in batches."""
+"""A general dense layer, whose weights and bias may be computed and whose weights have batches."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -37,7 +37,7 @@ LARGEST_RANK = 5
 
 @dataclass(frozen=True)
 class MatMul(Op):
-    """Weights are [..., units, depth]. Their leading axes broadcast against the input's."""
+    """A product with weights [..., units, depth], whose batch axes broadcast with the input's."""
 
     dense: FullyConnected
 
@@ -86,7 +86,7 @@ class MatMul(Op):
 
 
 def product_bounds(inputs: Sequence[Value]) -> Integers:
-    """The least and the greatest sum of a product of codes, as [least and greatest, 1]."""
+    """Returns the least and the greatest accumulator for any weights, as two rows of one column."""
     x, weights, bias = inputs
     reach = weights.type.shape[-1] * farthest_step(x.type) * farthest_step(weights.type)
     offsets = usable_bias(np.array(limits(bias.type.dtype)) if bias.data is None else bias.data)

@@ -1,6 +1,6 @@
 """Weighted layers on float activations.
 
-int8 weights count as whole numbers. The front end applies their scales in nodes of their own.
+int8 weights are treated as plain integers. The front end applies their scales in separate nodes.
 """
 
 from typing import Protocol
@@ -12,7 +12,7 @@ from utcodegen.ir import FLOAT32, INT8, Array, Tensors, Types, require
 from utcodegen.ops.constraints import require_type, require_valid_scales
 
 _ROUNDING = 2**-24
-_FLUSHED = 2**-126  # Helium takes anything smaller for zero
+_FLUSHED = 2**-126  # Helium flushes anything smaller to zero
 
 
 class Layer(Protocol):
@@ -52,7 +52,7 @@ def reference(op: Layer, inputs: Tensors) -> Array:
 
 
 def slack(op: Layer, inputs: Tensors, result: Array) -> Array:
-    """The most that rounding can change each sum, in whatever order its terms are added."""
+    """Returns the most that rounding can change each sum, in any order of adding its terms."""
     weights = inputs[1].type
     roundings = weights.size // weights.shape[op.channel_axis] + 3
     magnitudes = _sums(op, inputs, np.abs).reshape(result.shape)

@@ -15,7 +15,10 @@ _LARGEST_SIZE = 2**26
 
 @dataclass(frozen=True)
 class TransposeConv2D(Weighted):
-    """OHWI weights. `window` is that of the convolution which would turn `size` into the input."""
+    """A transposed convolution with OHWI weights, whose output has the height and width `size`.
+
+    `window` belongs to the forward convolution, which would map the output back to the input.
+    """
 
     window: Window
     size: tuple[int, int]
@@ -51,7 +54,7 @@ class TransposeConv2D(Weighted):
         return sums[:, down.before :, across.before :][:, : self.size[0], : self.size[1]]
 
     def _canvas(self, height: int, width: int) -> Shape:
-        """Room for the output and for all that the input reaches."""
+        """Returns a size that holds both the output and every pixel that the input reaches."""
         slides = self.window.vertical, self.window.horizontal
         return tuple(
             slide.size + max(length * slide.stride, size)

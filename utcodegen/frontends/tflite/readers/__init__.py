@@ -1,4 +1,4 @@
-"""One short reader for each TFLite operator: its options and inputs become nodes."""
+"""Maps each TFLite operator to its reader, which turns its options and inputs into nodes."""
 
 from utcodegen.frontends.tflite.readers import (
     audio,

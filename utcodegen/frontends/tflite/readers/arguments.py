@@ -1,4 +1,4 @@
-"""What the readers of operators that move elements have in common."""
+"""Helpers that the readers share, for reading arguments and moving elements."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ ANY_TYPE = f"{NUMBERS} bool"
 def numbers(source: Operator, position: int, role: str, count: int | None = None) -> Shape:
     values = source.integers(position, role).ravel()
     require(count in (None, len(values)), f"the {role} must be {count} numbers, not {len(values)}")
-    limits.LIST.check(len(values) - len(source.outputs))  # a split has one for each
+    limits.LIST.check(len(values) - len(source.outputs))  # a split lists one size for each output
     return tuple(values.tolist())
 
 
@@ -36,6 +36,6 @@ def reshaped(source: Operator, x: Value, shape: Shape) -> Value:
 
 
 def picked(source: Operator, x: Value, places: Array, output: int | None = None) -> Value:
-    """The elements at those `positions` of `x`, as an output or as a step on the way to one."""
+    """Returns the elements of `x` at `places`, as the operator's `output` if that is given."""
     op = picking(places, x.type)
     return source.add(op, (x,), x.type) if output is None else source.add_output(op, (x,), output)

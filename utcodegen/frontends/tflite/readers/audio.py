@@ -27,7 +27,7 @@ def _inputs(source: Operator, count: int) -> tuple[Value, ...]:
 
 
 def _history(source: Operator, shape: Shape) -> Value:
-    """Samples like the input's, which start as silence."""
+    """Returns new state for past samples, which has the input's type and starts as silence."""
     require_within("the number of samples to remember", math.prod(shape), 0, LONGEST)
     return source.new_state(np.zeros(shape, source.input(0).type.dtype))
 

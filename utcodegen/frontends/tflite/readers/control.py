@@ -1,4 +1,4 @@
-"""Operators that run other subgraphs. What a subgraph takes from outside becomes an operand."""
+"""Operators that run other subgraphs. An outer value that a subgraph uses becomes an operand."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -30,7 +30,11 @@ def _inline(source: Operator, option: str, inputs: Sequence[Value]) -> list[Valu
 def _branch(
     source: Operator, option: str, inputs: Sequence[Value], seen: dict[Hashable, Value]
 ) -> _Branch:
-    """Imports a subgraph on its own. It finds the variables in `seen` with those values."""
+    """Imports a subgraph into a separate list of nodes.
+
+    Inside it, the variables in `seen` have the values given there. Its own assignments are
+    returned, and do not affect the caller's variables.
+    """
     variables, nodes = source.scope.context.variables, NodeList()
     outside, inside = variables.current, variables.current | seen
     variables.current = dict(inside)
@@ -48,7 +52,7 @@ def _current(source: Operator, key: Hashable) -> Value:
 
 
 def _closed(graphs: tuple[Graph, Graph]) -> tuple[tuple[Graph, Graph], tuple[Value, ...]]:
-    """The graphs with one more input for each outer value that either uses, and those values."""
+    """Adds an input to both graphs for each outer value that either uses, and returns those too."""
     captured: dict[Value, None] = {}
     for graph in graphs:
         own = {*graph.inputs, *(value for node in graph.nodes for value in node.outputs)}
@@ -59,7 +63,7 @@ def _closed(graphs: tuple[Graph, Graph]) -> tuple[tuple[Graph, Graph], tuple[Val
 
 
 def _with_scales_of(source: Operator, graph: Graph, likes: Sequence[Value]) -> Graph:
-    """With outputs whose codes mean the same as those of `likes`, whose memory they share."""
+    """Requantizes the graph's outputs to the scales of `likes`, whose memory they will share."""
     nodes, outputs = NodeList(graph.nodes), list(graph.outputs)
     for place, (value, like) in enumerate(zip(graph.outputs, likes, strict=True)):
         if needs_rescaling(value.type, like.type):
@@ -91,7 +95,7 @@ def _if(source: Operator) -> Reading:
         for b in branches
     )
     _require_alike(then.outputs, otherwise.outputs, "in the two branches")
-    # Each result takes the scale that the operator gives it, so that it is rounded only once.
+    # Each result takes the scale of the operator's output, so that it is rounded only once.
     likes = list(then.outputs)
     for place, (value, out) in enumerate(zip(branches[0].outputs, source.outputs, strict=False)):
         if needs_rescaling(value.type, out):
@@ -128,14 +132,14 @@ def _loop(source: Operator) -> list[Value]:
     require(0 < number < len(subgraphs), f"there is no subgraph {number}")
     taken, given = subgraphs[number].inputs, subgraphs[number].outputs
     require(len(initial) == len(taken) == len(given), "its body has another number of values")
-    # What the body passes on unchanged stays as it is outside, so that weights stay constants.
+    # A value that the body passes on unchanged is not carried, so that weights stay constants.
     carried = [i for i in range(len(initial)) if taken[i] != given[i]]
     inside = [v if taken[i] == given[i] else Value(v.name, v.type) for i, v in enumerate(initial)]
 
     body = _branch(source, "BodySubgraphIndex", inside, {})
     before = {key: _current(source, key) for key in body.assigned}
     variables = {key: Value(value.name, value.type) for key, value in before.items()}
-    if variables:  # these too are carried from one iteration to the next
+    if variables:  # assigned variables are also carried from one iteration to the next
         body = _branch(source, "BodySubgraphIndex", inside, variables)
     test = _branch(source, "CondSubgraphIndex", inside, variables)
     require_condition(test.outputs)

@@ -50,7 +50,10 @@ def _gelu(source: Operator) -> Reading:
 
 
 def _sigmoid(name: str, source: Operator) -> Reading:
-    """TFLite Micro ignores the scale of an int8 output, so LiteRT decides for an unusual one."""
+    """Reads LOGISTIC or TANH.
+
+    TFLite Micro ignores the scale of an int8 output, so for an unusual scale we follow LiteRT.
+    """
     fixed_point, (out,) = Sigmoid(tanh=name == "TANH"), source.outputs
     on_codes = fixed_point if out.dtype == INT16 or fixed_point.fits(out) else Sampled(name)
     return _function(name, on_codes, source)
@@ -66,7 +69,7 @@ def _quantize(source: Operator) -> Reading:
 
 
 def _dequantize(source: Operator) -> Reading:
-    """Constant weights may also be float16 or int4, or have a scale for each channel."""
+    """Reads DEQUANTIZE. A constant may also be float16 or int4, or have a scale per channel."""
     x, coding = source.input(0), source.input(0).type.quantization
     if x.data is None:
         return Dequantize(), (x,)
@@ -124,7 +127,10 @@ def _add_n(source: Operator) -> Reading:
 
 
 def _floored(name: str, source: Operator) -> Reading:
-    """TFLite divides the bare codes, which is right only for some scales."""
+    """Reads FLOOR_DIV or FLOOR_MOD.
+
+    TFLite divides the raw codes, which is right only for some scales. Others go through float32.
+    """
     read, (out,) = _fixed(Combine(name), 2), source.outputs
     tensors = (*(x.type for x in _operands(source, 2)), out)
     if not all(kind.dtype in CODES and kind.scale > 0 for kind in tensors):
@@ -137,7 +143,7 @@ def _floored(name: str, source: Operator) -> Reading:
 
 
 def _select(source: Operator) -> Reading:
-    """In the first version, a vector of conditions picks along the first axis."""
+    """Reads SELECT, where a vector of conditions picks along the first axis, unlike SELECT_V2."""
     condition, a, b = _operands(source, 3)
     if len(condition.type.shape) == 1:
         shape = condition.type.shape + (1,) * (len(a.type.shape) - 1)

@@ -15,7 +15,7 @@ from utcodegen.ops.strided import positions, regular_picking
 
 
 def _gathered(source: Operator, op: Gather, x: Value, indices: Value, out: TensorType) -> Value:
-    """Constant indices are checked here, and often amount to a strided copy."""
+    """Adds a gather. Constant indices are checked now, and become a strided copy if regular."""
     if indices.data is not None and x.data is None:
         everywhere = source.constant(positions(x.type.shape))
         places = source.add(op, (everywhere, indices), everywhere.type).data
@@ -44,7 +44,7 @@ def _embedding_lookup(source: Operator) -> Reading:
     indices, table, (out,) = _listed(source, source.input(0)), source.input(1), source.outputs
     if out.dtype != FLOAT32 or table.type.dtype == FLOAT32:
         return [_gathered(source, Gather(), table, indices, out)]
-    # A hybrid table: only the rows that are looked up become floats.
+    # The table is quantized and the output is float, so dequantize only the rows looked up.
     scales, shape, coding = table.type.scales, table.type.shape, table.type.quantization
     require_valid_scales(table.type, "table")
     require(
@@ -70,7 +70,7 @@ def _update_slice(source: Operator) -> Reading:
     UpdateSlice().infer((x.type, update.type, corner.type), source.outputs)
     if update.type.size in (0, x.type.size):
         return Reshape(x.type.shape), (update if update.type.size else x,)
-    if corner.data is not None:  # the model's own choice, so it is clamped as in TFLite Micro
+    if corner.data is not None:  # a constant start is clamped, as in TFLite Micro
         last = np.subtract(x.type.shape, update.type.shape)
         corner = source.constant(corner.data.clip(0, last), corner.type)
     return UpdateSlice(), (x, update, corner)

@@ -51,7 +51,7 @@ def _pack(source: Operator) -> Reading:
 
 
 def _bordered(source: Operator, border: Callable[[Value, int, int, bool], Value]) -> Reading:
-    """Joins `border(x, axis, width, is_after)` to each side of one axis after another."""
+    """Pads one axis at a time, by joining `border(x, axis, width, is_after)` to each side."""
     x, (out,) = source.input(0), source.outputs
     require_moved(x.type, out)
     widths = margins(source, 1, "paddings", len(x.type.shape))
@@ -67,7 +67,7 @@ def _bordered(source: Operator, border: Callable[[Value, int, int, bool], Value]
 def _mirror_pad(source: Operator) -> Reading:
     mode = source.option("Mode")
     require(mode in (_REFLECT, _SYMMETRIC), f"the mode is {mode}, neither REFLECT nor SYMMETRIC")
-    edge = int(mode == _REFLECT)  # which does not repeat the element at the edge
+    edge = int(mode == _REFLECT)  # REFLECT does not repeat the element at the edge
 
     def border(x: Value, axis: int, width: int, is_after: bool) -> Value:
         length = x.type.shape[axis]
@@ -86,7 +86,7 @@ def _pad(source: Operator) -> Reading:
         return op, (x,)
     require_moved(value.type, source.outputs[0])
     require(value.type.size == 1, "the padding value must be one number")
-    if value.data is not None and value.type.nbytes <= 4:  # the kernel repeats one word
+    if value.data is not None and value.type.nbytes <= 4:  # the kernel fills from one 32-bit word
         return replace(op, value=value.data.item()), (x,)
 
     def border(x: Value, axis: int, width: int, _: bool) -> Value:

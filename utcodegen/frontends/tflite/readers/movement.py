@@ -1,4 +1,4 @@
-"""Operators that reorder, repeat, join or pad elements."""
+"""Operators that reorder or repeat elements."""
 
 import numpy as np
 
@@ -100,7 +100,7 @@ def _space_to_batch(source: Operator) -> Reading:
 def _batch_to_space(source: Operator) -> Reading:
     x, block = source.input(0), _block(source)
     crops = margins(source, 2, "crops", len(block))
-    # Two steps, since a cropped block would be irregular.
+    # Crop in a second step, because the two together might not be a regular strided copy.
     x = picked(source, x, batch_to_space(positions(x.type.shape), block), 0)
     if not np.any(crops):
         return [x]

@@ -28,7 +28,8 @@ def _transpose_conv(source: Operator) -> Reading:
     rank = len(weights.type.shape)
     require(rank == 4, f"the weights have rank {rank}, not 4")
     channels, height, width, _ = weights.type.shape
-    # TFLite Micro always takes the stored shape, and some of its models compute the other.
+    # TFLite Micro always uses the stored output shape, and some of its models compute the shape
+    # input at run time. So that input is used only if it is a constant.
     shape = source.outputs[0].shape
     if source.input(0).data is not None:
         shape = tuple(source.integers(0, "output shape").ravel().tolist())
@@ -55,7 +56,7 @@ def _transposed(source: Operator, matrices: Value) -> Value:
 
 
 def _batch_matmul(source: Operator) -> Reading:
-    """Both sides are turned so that their rows run along the sum, as a dense layer has them."""
+    """Reads BATCH_MATMUL, transposing as needed so that both sides sum along their last axis."""
     x, weights = source.input(0), source.input(1)
     require(
         all(2 <= len(value.type.shape) <= LARGEST_RANK for value in (x, weights)),

@@ -24,7 +24,7 @@ _LSTM_VARIANTS = {
     "layer normalization": range(20, 24),
 }
 _PLAIN_LSTM = "which TFLite Micro lacks too; use a plain LSTM, or unroll it"
-# A buffer that states no period has period 1 with this many slots, and otherwise 2.
+# A buffer that states no period has period 1 if it has one of these numbers of slots, and else 2.
 _UNSTRIDED_SLOTS = 5, 13, 25
 
 
@@ -68,8 +68,8 @@ def _svdf(source: Operator) -> Reading:
     else:
         units = math.prod(time.type.shape[:1]) // max(rank, 1)
         bias = source.constant(np.zeros(units, FLOAT32 if is_float else INT32))
-    # LiteRT insists on RELU for integers and TFLite Micro ignores it, so `quantize` 0.1.0 wrote it
-    # on every layer. The output's range is all the activation that such a file has.
+    # LiteRT requires RELU on an integer SVDF and TFLite Micro ignores it, so `quantize` 0.1.0 wrote
+    # it on every layer. In such a file, only the output's range clamps the result.
     is_nominal = not is_float and source.scope.context.model.description == _QUANTIZED_MARK
     op = Svdf(rank, Activation.NONE if is_nominal else source.activation())
     return op, (x, features, time, bias, source.input(4))

@@ -1,6 +1,6 @@
-"""Honours the scales of operators that TFLite runs on bare codes.
+"""Honours the scales of operators that TFLite runs on raw codes, ignoring their scales.
 
-Converters give such an operator one scale throughout, and then nothing here adds a node.
+Converters normally give such an operator one scale throughout, and then nothing here adds a node.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,12 +19,12 @@ _REALS = TensorType(FLOAT32, ())
 
 
 def rescaled(source: Operator, x: Value, out: TensorType) -> Value:
-    """The same numbers, as codes of `out`."""
+    """Returns the same real numbers as codes of `out`, requantizing only if that is needed."""
     return source.add(Requantize(), (x,), out) if needs_rescaling(x.type, out) else x
 
 
 def _rescaling_inputs(read: Read, positions: tuple[int, ...] | None) -> Read:
-    """For an operator that copies or picks codes of those inputs."""
+    """Wraps the reader of an operator that copies codes, to rescale those inputs first."""
 
     def read_rescaled(source: Operator) -> Reading:
         moved = positions or range(len(source.inputs))
@@ -38,7 +38,7 @@ def _rescaling_inputs(read: Read, positions: tuple[int, ...] | None) -> Read:
 
 
 def _rescaling_outputs(read: Read, position: int = 0) -> Read:
-    """The same for one input that goes to several outputs, which may each have their own scale."""
+    """Wraps the reader of an operator that copies one input to outputs with their own scales."""
 
     def read_rescaled(source: Operator) -> Reading:
         x, copying = source.input(position).type, copy(source)
@@ -53,7 +53,7 @@ def _rescaling_outputs(read: Read, position: int = 0) -> Read:
 
 
 def through_floats(read: Read, source: Operator) -> Reading:
-    """Dequantizes the inputs, and quantizes the result. It is slow, and right for any scales."""
+    """Reads the operator in float32, between conversions. That is slow, but right for any scale."""
     real = copy(source)
     real.inputs = tuple(
         source.add(Dequantize(), (x,), _REALS) if x and x.type.dtype in CODES else x
@@ -64,7 +64,10 @@ def through_floats(read: Read, source: Operator) -> Reading:
 
 
 def _blending(read: Read) -> Read:
-    """For an operator that averages codes. To round before or after it would lose precision."""
+    """Wraps the reader of an operator that averages codes, to use floats if the scale changes.
+
+    A separate requantization before or after it would round twice, and lose precision.
+    """
 
     def read_blended(source: Operator) -> Reading:
         x, (out,) = source.input(0).type, source.outputs
@@ -74,9 +77,9 @@ def _blending(read: Read) -> Read:
 
 
 def _unscaled(read: Read, is_linear: bool = False) -> Read:
-    """For arithmetic that takes int32 and int64 as plain numbers, so that scales must not matter.
+    """Wraps a reader to refuse int32 and int64 scales that its plain arithmetic would ignore.
 
-    A linear operator, such as a sum, is right if all its tensors have the same scale.
+    A linear operator, such as a sum, is still right if all its tensors have the same scale.
     """
 
     def read_checked(source: Operator) -> Reading:
@@ -98,7 +101,7 @@ _OF_FIRST_INPUT = """
     MAX_POOL_2D MIRROR_PAD PAD REDUCE_MAX REDUCE_MIN RESHAPE RESIZE_NEAREST_NEIGHBOR REVERSE_V2
     SLICE SPACE_TO_BATCH_ND SPACE_TO_DEPTH SQUEEZE STRIDED_SLICE TILE TRANSPOSE
 """
-# The inputs whose codes reach an output as they are. None stands for all of them.
+# The inputs whose codes are copied unchanged to an output. None stands for all inputs.
 _COPIED_INPUTS: dict[str, tuple[int, ...] | None] = {
     **dict.fromkeys(_OF_FIRST_INPUT.split(), (0,)),
     **dict.fromkeys(("MAXIMUM", "MINIMUM", "PACK"), None),
@@ -124,7 +127,8 @@ _RULES: dict[str, Callable[[Read], Read]] = {
     **dict.fromkeys(_LINEAR.split(), partial(_unscaled, is_linear=True)),
     **dict.fromkeys(_NONLINEAR.split(), _unscaled),
 }
-RESCALED = frozenset({*_RESCALING, "CONCATENATION"})  # which has a rule of its own for uint8
+# The reader of CONCATENATION does its own rescaling, because uint8 has a different rule.
+RESCALED = frozenset({*_RESCALING, "CONCATENATION"})
 
 
 def honouring_scales(readers: Mapping[str, Reader]) -> dict[str, Reader]:

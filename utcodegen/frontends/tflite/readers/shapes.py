@@ -1,4 +1,4 @@
-"""Operators that only name a shape, or make a tensor from one."""
+"""Operators that only change a shape, or that make a tensor from one."""
 
 import math
 
@@ -15,7 +15,7 @@ from utcodegen.support.text import shape_text
 
 
 def _reshape(source: Operator) -> Reading:
-    """The shape may be an input, an option, or only the output's stored shape."""
+    """Reads RESHAPE, whose shape may be in an input, an option, or only the output tensor."""
     x, given = source.input(0), source.optional(1)
     shapes = []
     if given and given.data is not None and given.data.dtype.kind == "i" and given.data.ndim == 1:
@@ -30,7 +30,7 @@ def _reshape(source: Operator) -> Reading:
 
 
 def _resolve_shape(shape: Shape, size: int) -> Shape:
-    if shape == (0,) and size == 1:  # how early converters wrote a scalar
+    if shape == (0,) and size == 1:  # early converters wrote a scalar's shape as [0]
         return ()
     rest = -math.prod(shape)
     if shape.count(-1) == 1 and rest > 0 and size % rest == 0:

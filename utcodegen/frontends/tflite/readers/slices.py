@@ -48,7 +48,7 @@ def _strided_slice(source: Operator) -> Reading:
 
 
 def _subscript(source: Operator, entry: int, strides: Sequence[int]) -> Any:
-    """One entry of the slice, as it would be written between NumPy's brackets."""
+    """Returns one entry of the slice, as it would be written between NumPy's brackets."""
     if _masked(source, "Ellipsis", entry):
         return Ellipsis
     if _masked(source, "NewAxis", entry):
@@ -76,7 +76,7 @@ def _slice(source: Operator) -> Reading:
     shape = x.type.shape
     sizes = numbers(source, 2, "size", len(shape))
     if begin.data is None:
-        # The rest of an axis has a fixed length only if the slice starts where that axis does.
+        # A size of -1 means the rest of the axis, which has a fixed length only for a start of 0.
         lengths = (n if size == -1 else size for size, n in zip(sizes, shape, strict=True))
         return MovingSlice(tuple(lengths)), (x, begin)
     index = []

@@ -20,7 +20,7 @@ _TYPES = "int8 int16 uint8 int4 float32"
 
 
 def _missing_bias_type(source: Operator) -> np.dtype[Any]:
-    """It decides the width of an int16 layer's accumulator."""
+    """Returns the type of a bias that the file omits, which sets an int16 layer's accumulator."""
     dtype = source.input(0).type.dtype
     if dtype == INT16 and source.option("QuantizedBiasType") != _INT32_CODE:
         return INT64
@@ -44,10 +44,10 @@ def _has_constants(operands: tuple[Value, ...]) -> bool:
 def with_usable_scales(
     source: Operator, op: Weighted, operands: tuple[Value, ...]
 ) -> tuple[Value, ...]:
-    """Coarsens the weights of a channel whose multiplier would be too small to store.
+    """Coarsens the weights of any channel whose multiplier would be too small to store.
 
-    A dead filter has such a scale, and its 64-bit bias is then its whole result. Rounding the
-    weights moves that by less than 2^-16 of a step for each of them.
+    A dead filter has such a tiny scale, and its result is then just its 64-bit bias. Rounding the
+    weights changes that result by less than 2^-16 of an output step for each weight.
     """
     x, weights, bias = operands
     op.infer(tuple(value.type for value in operands), source.outputs)
