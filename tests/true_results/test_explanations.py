@@ -5,12 +5,12 @@ import numpy as np
 import utcodegen
 from tests import needs
 from tests.cases.net import Net
-from tests.true_results import (
-    test_infinities,
-    test_overflow,
-    test_recurrent,
-    test_scales,
-    test_signal,
+from tests.true_results.layers import (
+    infinities,
+    overflow,
+    recurrent,
+    scales,
+    signal,
 )
 
 
@@ -31,10 +31,10 @@ def test_wrapping_and_state(tmp_path):
         "add_n zero point",
         "vanishing multiplier",
     )
-    inputs = [x[None] for name in names for x in test_overflow.LAYERS[name](net)[0]]
+    inputs = [x[None] for name in names for x in overflow.LAYERS[name](net)[0]]
     for name in "cell scale", "output scale", "relu", "state zero point":
-        inputs.append(test_recurrent.LAYERS[name](net)[0][:1])
-    inputs += [test_signal.LAYERS[name](net)[0][None] for name in ("rfft", "auto scale", "root")]
+        inputs.append(recurrent.LAYERS[name](net)[0][:1])
+    inputs += [signal.LAYERS[name](net)[0][None] for name in ("rfft", "auto scale", "root")]
     text = reasons(net.save(tmp_path / "m.tflite"), inputs)
     for reason in (
         "wrap",
@@ -48,12 +48,12 @@ def test_wrapping_and_state(tmp_path):
 
 
 def test_scales_and_approximations(tmp_path):
-    case = test_scales.Case()
+    case = scales.Case()
     (x, a), (y, b) = case.input(), case.input(scale=0.04, zero_point=60)
     case.layer("MAXIMUM", [x, y], np.maximum(a, b))
     case.layer("ZEROS_LIKE", [x], 0 * a)
-    test_scales.long_resizing(case)
-    test_scales.softmaxes(case)
+    scales.long_resizing(case)
+    scales.softmaxes(case)
     text = reasons(case.save(tmp_path), [codes[None] for codes in case.sample])
     for reason in "copies codes", "code 0", "drift", "exp(-10)", "-15.5":
         assert reason in text
@@ -61,5 +61,5 @@ def test_scales_and_approximations(tmp_path):
 
 def test_floats(tmp_path):
     net = Net()
-    test_infinities.layers_on_infinities(net)
-    assert "largest float" in reasons(net.save(tmp_path / "m.tflite"), [test_infinities.ROWS[None]])
+    infinities.layers_on_infinities(net)
+    assert "largest float" in reasons(net.save(tmp_path / "m.tflite"), [infinities.ROWS[None]])

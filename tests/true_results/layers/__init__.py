@@ -1,0 +1,1 @@
+"""Layers on which TFLite is wrong, each with its true result."""
