@@ -69,8 +69,7 @@ def test_square_roots_on_each_side_of_every_rounding(tmp_path):
     roots = [2**bits + offset for bits in range(1, 33) for offset in (-2, -1, 0, 1)]
     roots += np.random.default_rng(0).integers(2**32, size=500).tolist()
     squares = [r * r + extra for r in roots for extra in (-1, 0, r, r + 1, 2 * r)]
-    capped = range(65535 * 65536 + 1, 2**32)  # TFLite Micro keeps these roots within 16 bits
-    squares = np.array([n for n in squares if 0 <= n < 2**64 and n not in capped], np.uint64)
+    squares = np.array([square for square in squares if 0 <= square < 2**64], np.uint64)
     net = Net()
     inputs = audio.plain(net, squares.shape, "UINT64"), net.integers(0)
     audio.signal(net, "FilterBankSquareRoot", inputs, (squares.shape, "UINT32"))

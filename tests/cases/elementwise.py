@@ -83,10 +83,10 @@ def _prelu(net, kind, slope_kind):
 
 
 def _compare(net, kind, names):
-    """The oracles compare in steps of 1/256, which is exact only for such scales."""
+    """The oracles compare in steps of 1/256, which is too coarse for the usual int16 scales."""
     for name in names:
         pair = operands(net, kind)
-        for x in pair if is_coded(kind) else ():
+        for x in pair if kind == "INT16" else ():
             net.change(x, scales=(net.between(1, 12) / 256,))
         apply(net, name, *pair, kind="BOOL")
 

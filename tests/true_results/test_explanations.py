@@ -34,7 +34,7 @@ def test_wrapping_and_state(tmp_path):
     inputs = [x[None] for name in names for x in overflow.LAYERS[name](net)[0]]
     for name in "cell scale", "output scale", "relu", "state zero point":
         inputs.append(recurrent.LAYERS[name](net)[0][:1])
-    inputs += [signal.LAYERS[name](net)[0][None] for name in ("rfft", "auto scale", "root")]
+    inputs += [signal.LAYERS[name](net)[0][None] for name in ("rfft", "auto scale", "fine log")]
     text = reasons(net.save(tmp_path / "m.tflite"), inputs)
     for reason in (
         "wrap",

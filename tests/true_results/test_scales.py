@@ -41,7 +41,11 @@ def test_compiled_code_gives_it_too(core, tmp_path):
 @pytest.mark.parametrize("on", ["reference", "host"])
 def test_comparisons_tell_fine_steps_apart(on, tmp_path):
     case, codes, expected = Case(), np.arange(-20, 20), []
-    for kind, scales in ("INT8", (2**-11, 2**-10)), ("INT16", (2**-15,) * 2), ("INT8", (2**-30, 1)):
+    for kind, scales in (
+        ("INT8", (2**-11, 2**-10)),
+        ("INT16", (2**-15,) * 2),
+        ("INT8", (2**-30, 2**-9)),
+    ):
         (x, a), (y, b) = map(
             partial(case.input, zero_point=0, kind=kind, codes=codes), [(40, 1), (40,)], scales
         )

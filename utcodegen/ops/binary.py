@@ -25,6 +25,7 @@ from utcodegen.ir import (
 from utcodegen.ops.constraints import CODES, float_slack, output_requant, require_type
 from utcodegen.ops.elementwise import WORD, Elementwise, require_alike
 
+_COARSEST_IN_32_BITS = 128  # a scale, times 256 and a 16-bit code
 _LEVELS_IN_A_STEP = 2**13  # of the coarser of two inputs that are compared
 _BEYOND_THE_FINER_INPUT = 2**17  # levels
 
@@ -106,17 +107,24 @@ class Compare(Elementwise):
         for x in inputs:
             self.levels(x, inputs)
 
-    def levels(self, x: TensorType, inputs: Types) -> Requant | None:
-        """For an input's centred codes times 256, to what is compared. None to compare the codes.
+    def is_as_in_tflite(self, inputs: Types) -> bool:
+        """TFLite rounds real values to 1/256, which is kept where that is within a step.
 
-        Real values count as equal if they are within a small part of a step, since the scales
-        themselves are rounded. TFLite Micro's levels are 1/256 apart, whatever the scales.
+        It orders int16 codes without their scales.
         """
+        coarse = max(tensor.scale for tensor in inputs)
+        is_scaled = inputs[0].dtype != INT16 or self.name in ("EQUAL", "NOT_EQUAL")
+        return bool(is_scaled and 1 / 256 <= coarse <= _COARSEST_IN_32_BITS)
+
+    def levels(self, x: TensorType, inputs: Types) -> Requant | None:
+        """For an input's centred codes times 256, to what is compared. None to compare codes."""
         fine, coarse = sorted(float(tensor.scale) for tensor in inputs)
         if x.dtype not in CODES or not fine or inputs[0].quantization == inputs[1].quantization:
             return None
-        level = min(coarse / _LEVELS_IN_A_STEP, fine)
-        ratio = min(float(x.scale) / level, _BEYOND_THE_FINER_INPUT) / 256
+        ratio = float(x.scale)
+        if not self.is_as_in_tflite(inputs):
+            level = min(coarse / _LEVELS_IN_A_STEP, fine)
+            ratio = min(ratio / level, _BEYOND_THE_FINER_INPUT) / 256
         return output_requant(np.float64(ratio), WORD, Activation.NONE)
 
     def compute(self, inputs: Tensors, out: TensorType) -> Array:

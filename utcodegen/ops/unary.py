@@ -146,21 +146,25 @@ class Sampled(Curve):
         (x,) = inputs
         if out.dtype in BYTES:
             return self.exactly(x, out)
-        first, results = self.patch(x.type, out)
-        is_patched = (x.centred() >= first) & (x.centred() < first + len(results))
-        lines = interpolate(self.knots(x.type, out), x.centred())
-        return np.where(is_patched, self.exactly(x, out), lines)
+        first, patch = self.patch(x.type, out)
+        results = interpolate(self.knots(x.type, out), x.centred())
+        places = x.centred() - first
+        is_patched = (places >= 0) & (places < len(patch))
+        results[is_patched] = patch[places[is_patched]]
+        return results
 
 
 @lru_cache(maxsize=256)  # it takes all 65,536 codes, and the reference asks on every run
 def _patch(op: Sampled, x: TensorType, out: TensorType) -> tuple[int, Array]:
     codes = np.arange(-(2**15), 2**15)
     with np.errstate(all="ignore"):
-        exact = op.exactly(Tensor(x, codes), out).astype(INT16)
-    wrong = np.flatnonzero(
-        np.abs(interpolate(op.knots(x, out), codes) - exact) > tolerated_steps(out)
-    )
-    return (int(codes[wrong[0]]), exact[wrong[0] : wrong[-1] + 1]) if wrong.size else (0, exact[:0])
+        exact = op.exactly(Tensor(x, codes), out)
+    lines = interpolate(op.knots(x, out), codes)
+    errors = np.abs(lines - exact)
+    results = np.where(errors > 1, exact, lines).astype(INT16)
+    wrong = np.flatnonzero(errors > tolerated_steps(out))
+    first, end = (wrong[0], wrong[-1] + 1) if wrong.size else (0, 0)
+    return int(codes[first]), results[first:end].copy()
 
 
 @dataclass(frozen=True)

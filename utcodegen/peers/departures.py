@@ -80,7 +80,7 @@ def _in_the_formula(node: Node, inputs: Sequence[Array]) -> str | None:
             return "TFLite turns an infinity into the largest float."
         return None
     match op:
-        case Compare() if x.scale:
+        case Compare() if x.scale and not op.is_as_in_tflite(node.input_types):
             return "TFLite compares in steps of 1/256, or without the scales."
         case Sigmoid() if not op.is_in_fixed_point(x):
             return "With a scale this coarse, TFLite Micro saturates the codes next to 0."
@@ -98,7 +98,7 @@ def _in_the_formula(node: Node, inputs: Sequence[Array]) -> str | None:
             return "TFLite Micro ignores the activation of an integer SVDF."
         case Lstm() if np.log2(float(node.input_types[-1].scale)) % 1:
             return "TFLite Micro takes the cell state's scale as the nearest power of two."
-        case ChannelLog() if op.has_true_slope:
+        case ChannelLog() if op.needs_true_slope:
             return "TFLite Micro hardly interpolates between the entries of its logarithm table."
         case Weighted() if (requant := node.requant()) and (requant.shift == -31).any():
             return "TFLite takes a multiplier below 2^-32 as 0, and loses that channel's bias."

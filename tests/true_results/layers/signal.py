@@ -48,12 +48,6 @@ def auto_scale(net):
     return x, [x, 0], 0
 
 
-def root(net):
-    x = np.uint64([2**32 - 1, 65535**2])
-    one_output(net, "FilterBankSquareRoot", x, (2,), "UINT32", np.array(0, np.int32))
-    return x, [[65536, 65535]], 0
-
-
 def subtraction(net):
     x = np.uint32([2**30, 400])
     outputs = [((2,), "UINT32")] * 2
@@ -73,7 +67,7 @@ def logarithm(net, scale):
     x = np.uint32([2**32 - 1, 2**31, *range(1000, 1030)])
     options = {"input_correction_bits": 3, "output_scale": scale}
     one_output(net, "FilterBankLog", x, x.shape, "INT16", **options)
-    return x, [(scale * np.log(8.0 * x)).clip(max=32767)], 1
+    return x, [(scale * np.log(8.0 * x)).clip(max=32767)], 1.7
 
 
 def negative_band(net):
@@ -89,7 +83,6 @@ LAYERS = {
     "irfft": lambda net: loud_spectrum(net, "INT16", 16),
     "int32 irfft": lambda net: loud_spectrum(net, "INT32", 12),
     "auto scale": auto_scale,
-    "root": root,
     "subtraction": subtraction,
     "pcan": gain_control,
     "log": lambda net: logarithm(net, 64),

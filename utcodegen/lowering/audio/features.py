@@ -85,7 +85,7 @@ def _gain_control(op: GainControl, layer: Layer) -> Iterator[Call]:
 
 
 def _log(op: ChannelLog, layer: Layer) -> Iterator[Call]:
-    function = CppType("ut::ChannelLog", _CHANNELS, (op.scale, op.shift, op.slope_shift))
+    function = CppType("ut::ChannelLog", _CHANNELS, (op.scale, op.shift, int(op.needs_true_slope)))
     kernel = CppType("ut::Unary", "ut/kernels/unary.hpp", (function,))
     yield whole_call(layer, kernel, 30, Fields(bulge=Table(log2_bulge().astype(INT16))))
 

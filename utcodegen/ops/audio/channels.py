@@ -30,8 +30,11 @@ class ChannelRoot(Op):
 
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
         x, bits = (tensor.data for tensor in inputs)
-        roots = [min((math.isqrt(4 * square) + 1) // 2, _UINT32_MAX) for square in x.tolist()]
-        note_overflow(lambda: (x <= _UINT32_MAX) & (np.array(roots) > 0xFFFF))
+        # The root has half the bits of a 32-bit or 64-bit square, even where rounding would carry.
+        roots = [
+            min((math.isqrt(4 * square) + 1) // 2, 2**16 - 1 if square < 2**32 else 2**32 - 1)
+            for square in x.tolist()
+        ]
         return (np.array(roots, np.uint32) >> bits.item() % 32,)
 
 
@@ -124,25 +127,28 @@ class ChannelLog(Op):
         return (x.shape,)
 
     @property
-    def has_true_slope(self) -> bool:
-        """TFLite Micro takes the slope within a step of its table 128 times too small."""
-        return self.scale > _LARGEST_SCALE_OF_FLAT_LOG
+    def needs_true_slope(self) -> bool:
+        """TFLite Micro takes the slope within a step of its table 128 times too small.
 
-    @property
-    def slope_shift(self) -> int:
-        return 9 if self.has_true_slope else 16
+        Its result is kept wherever that moves it by no more than 1.
+        """
+        return self.scale > _LARGEST_SCALE_OF_FLAT_LOG
 
     def reference(self, inputs: Tensors, outputs: Types) -> tuple[Array, ...]:
         raised = inputs[0].data.astype(np.int64) << self.shift
         octave, place = _octaves(np.maximum(raised, 1), 16)
         segment, within = np.divmod(place, 512)
         bulge = log2_bulge()
-        rise = np.diff(bulge)[segment] * within >> self.slope_shift
-        log2 = (octave << 16) + place + bulge[segment] + rise
-        ln = (log2 * _LN_2 + 2**15) >> 16
-        scaled = ln * self.scale + 2**15
-        note_overflow(lambda: np.maximum(raised, scaled) > _UINT32_MAX)
-        return (np.minimum(scaled >> 16, 32767),)
+        rise = np.diff(bulge)[segment] * within
+
+        def result(slope_shift: int) -> Array:
+            log2 = (octave << 16) + place + bulge[segment] + (rise >> slope_shift)
+            scaled = ((log2 * _LN_2 + 2**15) >> 16) * self.scale + 2**15
+            note_overflow(lambda: np.maximum(raised, scaled) > _UINT32_MAX)
+            return np.asarray(np.minimum(scaled >> 16, 32767))
+
+        flat, sloped = result(16), result(9)
+        return (np.where(self.needs_true_slope & (np.abs(flat - sloped) > 1), sloped, flat),)
 
 
 def log2_bulge() -> Array:

@@ -27,14 +27,14 @@ struct ChannelRoot {
   }
 
  private:
-  // Rounding never carries out of 32 bits.
+  // Rounding never carries out of 16 or 32 bits.
   UT_INLINE static uint32_t nearest_root(uint64_t square) {
     if (square == 0) return 0;
     const int spare = __builtin_clzll(square) / 2;
     uint32_t root = root_or_next(square << 2 * spare) >> spare;
     const int64_t excess = static_cast<int64_t>(square - static_cast<uint64_t>(root) * root);
     if (excess + root <= 0) return root - 1;
-    return root + (excess > root && root != UINT32_MAX);
+    return root + (excess > root && root != UINT16_MAX && root != UINT32_MAX);
   }
 
   // For a square of at least 2^62: the whole part of its root, or one more.
@@ -123,11 +123,20 @@ struct GainControl {
 };
 
 // A function for `Unary`. Logarithms have 16 fractional bits.
-template <int Scale, int Shift, int SlopeShift>
+template <int Scale, int Shift, bool NeedsTrueSlope>
 struct ChannelLog {
   const int16_t* bulge;  // log2(1 + x) - x, in 128 steps
 
+  // TFLite Micro's slope is 128 times too small. Its result is kept where it is within a step.
   UT_INLINE int16_t operator()(uint32_t x) const {
+    const int16_t flat = logarithm<16>(x);
+    if (!NeedsTrueSlope) return flat;
+    const int16_t sloped = logarithm<9>(x);
+    return __builtin_abs(flat - sloped) > 1 ? sloped : flat;
+  }
+
+  template <int SlopeShift>
+  UT_INLINE int16_t logarithm(uint32_t x) const {
     if (x == 0) return 0;
     const int zeros = __builtin_clz(x);
     const int32_t place = x << zeros >> 15 & 0xffff;
