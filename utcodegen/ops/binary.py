@@ -25,6 +25,7 @@ from utcodegen.ir import (
 from utcodegen.ops.constraints import CODES, float_slack, output_requant, require_type
 from utcodegen.ops.elementwise import WORD, Elementwise, require_alike
 
+_COARSEST_IN_32_BITS = 128  # the largest scale whose product with 256 and a 16-bit code fits
 _LEVELS_IN_A_STEP = 2**13  # the resolution of a comparison, per step of the coarser input
 _BEYOND_THE_FINER_INPUT = 2**17  # in levels; more than any code of the finer input reaches
 
@@ -106,18 +107,27 @@ class Compare(Elementwise):
         for x in inputs:
             self.levels(x, inputs)
 
+    def is_as_in_tflite(self, inputs: Types) -> bool:
+        """Whether to round real values to 1/256 as TFLite does, which is within a step here.
+
+        TFLite orders int16 codes without their scales, so that is never followed.
+        """
+        coarse = max(tensor.scale for tensor in inputs)
+        is_scaled = inputs[0].dtype != INT16 or self.name in ("EQUAL", "NOT_EQUAL")
+        return bool(is_scaled and 1 / 256 <= coarse <= _COARSEST_IN_32_BITS)
+
     def levels(self, x: TensorType, inputs: Types) -> Requant | None:
         """Returns the rescaling of an input to common levels, or None if codes can be compared.
 
-        It applies to the codes minus their zero point, times 256. Real values count as equal if
-        they are within a small part of a step, since the scales themselves are rounded. TFLite
-        Micro's levels are 1/256 apart, whatever the scales.
+        It applies to the codes minus their zero point, times 256.
         """
         fine, coarse = sorted(float(tensor.scale) for tensor in inputs)
         if x.dtype not in CODES or not fine or inputs[0].quantization == inputs[1].quantization:
             return None
-        level = min(coarse / _LEVELS_IN_A_STEP, fine)
-        ratio = min(float(x.scale) / level, _BEYOND_THE_FINER_INPUT) / 256
+        ratio = float(x.scale)
+        if not self.is_as_in_tflite(inputs):
+            level = min(coarse / _LEVELS_IN_A_STEP, fine)
+            ratio = min(ratio / level, _BEYOND_THE_FINER_INPUT) / 256
         return output_requant(np.float64(ratio), WORD, Activation.NONE)
 
     def compute(self, inputs: Tensors, out: TensorType) -> Array:

@@ -6,7 +6,7 @@ import pytest
 import utcodegen
 from tests.cases.net import Net
 from tests.ops.true_results.checks import assert_compiles_to_the_reference, reference
-from tests.ops.true_results.infinity_layers import INF, LARGEST, ROWS, layers_on_infinities
+from tests.ops.true_results.layers.infinities import INF, LARGEST, ROWS, layers_on_infinities
 
 
 def test_the_reference_keeps_infinities(tmp_path):
@@ -26,7 +26,7 @@ def test_compiled_code_keeps_infinities(core, tmp_path):
 
 @pytest.mark.parametrize("on", ["reference", "host"])
 def test_attention_can_find_and_clear_a_fully_masked_row(on, tmp_path):
-    from tests.frontends.onnx.builder import Builder
+    from tests.onnx_models.builder import Builder
 
     net = Builder(opset=17)
     masked = net.Add(net.input(2, 2), np.float32([[-INF, -INF], [0, -INF]]))
@@ -38,7 +38,7 @@ def test_attention_can_find_and_clear_a_fully_masked_row(on, tmp_path):
 
 @pytest.mark.parametrize("on", ["reference", "host"])
 def test_onnx_pools_pads_and_clamps_keep_infinities(on, tmp_path):
-    from tests.frontends.onnx.builder import Builder
+    from tests.onnx_models.builder import Builder
 
     net = Builder(opset=17)
     x = net.input(1, 5, 4)

@@ -11,13 +11,7 @@ from tests.ops.true_results.checks import (
     assert_compiles_to_the_reference,
     reference,
 )
-from tests.ops.true_results.overflow_layers import (
-    LAYERS,
-    NO_BIAS,
-    TOP,
-    dense,
-    reduction,
-)
+from tests.ops.true_results.layers.overflow import LAYERS, NO_BIAS, TOP, dense, reduction
 
 
 @pytest.mark.parametrize("name", LAYERS)

@@ -6,7 +6,7 @@ import pytest
 import utcodegen
 from tests.cases.net import Net
 from tests.ops.true_results.checks import assert_compiles_to_the_reference, reference
-from tests.ops.true_results.signal_layers import (
+from tests.ops.true_results.layers.signal import (
     LAYERS,
     subtraction,
 )

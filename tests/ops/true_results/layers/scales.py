@@ -1,4 +1,4 @@
-"""Layers whose inputs and outputs differ in scale, each with its true result."""
+"""Layers whose scales TFLite ignores, or that it approximates badly."""
 
 import numpy as np
 

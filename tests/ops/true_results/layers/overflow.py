@@ -1,4 +1,4 @@
-"""Layers whose sums pass 32 bits, each with its true result."""
+"""Layers whose sums or rescalings pass 32 bits."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Integer LSTM and SVDF layers, each with its true result."""
+"""Integer LSTM and SVDF layers, with the same layers in real arithmetic."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Float layers on infinities, each with its true result."""
+"""Float layers that take infinities."""
 
 import numpy as np
 
