@@ -8,7 +8,6 @@ from utcodegen.driver.compiler import Compiled, RamOverrunError
 from utcodegen.driver.fitting import constant_bytes, ram_limit
 from utcodegen.driver.shortfall import too_little_flash
 from utcodegen.emit import application
-from utcodegen.emit.library import render
 from utcodegen.errors import ToolError
 from utcodegen.report.data import Memory, Report
 from utcodegen.targets import Board
@@ -33,7 +32,7 @@ def link_firmware(
     board, project, root = compiled.board, compiled.project, workspace.root
     if board.framework:
         board, edited = board.bare, False
-        files = {application.MAIN: render("main.cpp", project.context).encode()}
+        files = {application.MAIN: application.plain_example(project).encode()}
     workspace.write({name: text for name, text in files.items() if not name.startswith("lib/")})
     workspace.write({"firmware.ld": application.linker_script(project, board, exact=False)})
     support = [path for path in sources_under(root / "board") if path.name != "startup.c"]

@@ -9,7 +9,8 @@ from utcodegen.building.figures import cost_of, with_figures
 from utcodegen.building.linking import firmware_suffixes, link_firmware, with_memory
 from utcodegen.device.record import RECORD, Record, application_digest, application_files
 from utcodegen.driver.compiler import Compiled
-from utcodegen.emit.application import INI, MAIN, editable_files, support_files
+from utcodegen.emit.application import MAIN, editable_files, support_files
+from utcodegen.emit.packaging.platformio import INI
 from utcodegen.errors import MismatchError
 from utcodegen.output.folder import OutputFolder
 from utcodegen.report.data import Report, Verification, to_json

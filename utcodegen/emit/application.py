@@ -1,16 +1,17 @@
-"""What surrounds the library: the example, the board's support code and the PlatformIO project."""
+"""The files around the library: the example application and the board's support code."""
 
-import json
 from dataclasses import dataclass
 
-from utcodegen.emit.library import Project, render
+from utcodegen.emit.library import Project
+from utcodegen.emit.packaging import platformio
+from utcodegen.emit.rendering import render
 from utcodegen.errors import InputError
 from utcodegen.ir import Array
 from utcodegen.support.assets import BOARDS
 from utcodegen.targets import Bank, Board
 from utcodegen.targets.device_memory import faults_if_unaligned, mpu_blocks
 
-MAIN, INI = "src/main.cpp", "platformio.ini"
+MAIN = "src/main.cpp"
 
 _MONITOR = (
     "board.h",
@@ -21,12 +22,12 @@ _MONITOR = (
     "integrity.hpp",
     "sample.hpp",
 )
-_OBJECT_OVERHEAD = 16  # bytes of a model object beside its arena and state
+_OBJECT_OVERHEAD = 16  # the bytes that a model object takes beside its arena and state
 
 
 @dataclass(frozen=True)
 class Expected:
-    """Every `stride`th value of an output."""
+    """The values that the self-test expects of one output. Only every `stride`th is stored."""
 
     index: int
     stride: int
@@ -36,28 +37,37 @@ class Expected:
 
 @dataclass(frozen=True)
 class Golden:
-    patterns: tuple[Array, ...]  # the bytes that, repeated, make each input
+    """The sample that a board runs in its self-test, and the results that it must give."""
+
+    patterns: tuple[Array, ...]  # each input is its pattern of bytes, repeated
     outputs: tuple[Expected, ...]
-    is_refused: bool = False  # the model has no result for it
+    is_refused: bool = False  # whether the model must return NAME_BAD_DATA for this sample
+
+
+def plain_example(project: Project) -> str:
+    """Returns a `main` that runs the model once, and needs no support code from a board."""
+    return render("main.cpp", project.context)
 
 
 def editable_files(project: Project, board: Board) -> dict[str, str]:
-    """The user's to change."""
-    main = "board/main.cpp" if board.chip else "main.cpp"
-    return {MAIN: render(main, project.context), INI: render(INI, project.context)}
+    """Returns the files that the user may edit, and that a rebuild then keeps."""
+    main = render("board/main.cpp", project.context) if board.chip else plain_example(project)
+    return {MAIN: main} | platformio.editable_files(project.context)
 
 
 def support_files(project: Project, board: Board, golden: Golden | None) -> dict[str, str]:
-    """`golden` is needed where the board has a chip to talk through."""
+    """Returns the board's start-up code, linker script and self-test, by path.
+
+    Only a board with a `chip` has a serial port and so a self-test, for which it needs `golden`.
+    """
     if board.is_bare_core:
         return {}
-    sources, files = [], {}
+    sources, files = [], platformio.board_files(project.context, board)
     if board.framework:
         _require_normal_memory(project, board)
     else:
         sources.append(BOARDS / "bare" / "startup.c")
         files["board/link.ld"] = linker_script(project, board, exact=True)
-        files["board/flags.py"] = render("board/flags.py", project.context)
         if blocks := mpu_blocks(board):
             files["board/memory.c"] = render(
                 "board/memory.c", {**project.context, "blocks": blocks}
@@ -67,10 +77,6 @@ def support_files(project: Project, board: Board, golden: Golden | None) -> dict
         sources += [*(BOARDS / "firmware" / name for name in shared), *board.chip.sources]
         context = {**project.context, "golden": golden, "identity": project.identity}
         files |= {name: render(name, context) for name in ("board/settings.h", "board/golden.hpp")}
-    if board.manifest or not board.platformio:
-        required = {"name": board.name, "url": "", "vendor": ""}
-        manifest = {**required, **(board.manifest or _manifest(board))}
-        files[f"boards/{board.id}.json"] = json.dumps(manifest, indent=2) + "\n"
     for source in sources:
         if f"board/{source.name}" in files or not source.is_file():
             raise InputError(f"{source} is missing, or its name is taken; check the board's family")
@@ -79,7 +85,11 @@ def support_files(project: Project, board: Board, golden: Golden | None) -> dict
 
 
 def _require_normal_memory(project: Project, board: Board) -> None:
-    """A framework owns the MPU, so the firmware cannot mend what it can on bare metal."""
+    """Refuses to put buffers in a bank where unaligned access faults.
+
+    On bare metal our start-up code makes such a bank normal memory through the MPU. A framework
+    owns the MPU, so there it cannot.
+    """
     placing = project.context["placing"]
     for bank in board.banks:
         is_used = bank.section in (placing.arena_section, *placing.bank_sections)
@@ -93,26 +103,15 @@ def _require_normal_memory(project: Project, board: Board) -> None:
 
 
 def linker_script(project: Project, board: Board, exact: bool) -> str:
+    """Without `exact` the memories are oversized, so that the caller can explain an overflow."""
     facts = {"board": board, "exact": exact, "fast_bank": _fast_bank(project, board)}
-    return render("link.ld", {**project.context, **facts})
+    return render("board/link.ld", {**project.context, **facts})
 
 
 def _fast_bank(project: Project, board: Board) -> Bank | None:
-    """Where the arena is best kept, unless the options have placed it."""
+    """Returns a fast RAM bank with room for the model object, unless the options have placed it."""
     context, placing = project.context, project.context["placing"]
     if placing.external_arena or placing.arena_section or placing.bank_sections:
         return None
     size = context["arena_bytes"] + context["state_bytes"] + _OBJECT_OVERHEAD
     return next((bank for bank in board.banks if bank.fast and bank.size >= size), None)
-
-
-def _manifest(board: Board) -> dict[str, object]:
-    cpu = board.core.gcc_flags[0].partition("=")[2]
-    return {
-        "build": {"cpu": cpu, "mcu": cpu, "f_cpu": f"{board.hertz or 0}L"},
-        "upload": {
-            "maximum_size": board.flash.size,
-            "maximum_ram_size": board.ram.size,
-            "protocol": "custom",
-        },
-    }

@@ -1,6 +1,6 @@
 """What a library needs from the core in order to be as fast as its report says.
 
-`templates/model_flags.h.j2` turns each need into a check of the user's compiler flags.
+`templates/library/model_flags.h.j2` turns each need into a check of the user's compiler flags.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _NOTABLE_FLOAT_SHARE = 0.01
 
 @dataclass(frozen=True)
 class CoreNeeds:
-    thumb2: bool  # with unaligned access to words
+    thumb2: bool  # this includes unaligned access to words
     dsp: bool
     helium: bool
     fpu: bool

@@ -1,23 +1,20 @@
-"""Renders the templates."""
+"""Assembles the model's library: its sources, the runtime headers they use and its build files."""
 
 import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from itertools import accumulate
-from typing import Any
-
-import jinja2
 
 from utcodegen.emit.core_needs import core_needs
-from utcodegen.emit.literals import array_body, comment_text, float_literal, tensor_type
+from utcodegen.emit.literals import comment_text, float_literal, tensor_type
 from utcodegen.emit.names import Name
 from utcodegen.emit.network import Network
+from utcodegen.emit.packaging import library_files
+from utcodegen.emit.rendering import Context, render
 from utcodegen.emit.runtime import release_tag, runtime_files
 from utcodegen.errors import InputError
 from utcodegen.program import Plan, Port, View, cpp_type
-from utcodegen.support.assets import TEMPLATES
 from utcodegen.targets import Board, Target
 from utcodegen.version import VERSION
 
@@ -32,18 +29,11 @@ _UTENSOR_TYPES = {
     "bool": "u8",
 }
 
-# No kernel includes these. The last is for applications.
+# These headers ship although no kernel includes them. Only applications use `min_max.hpp`.
 _ALWAYS_SHIPPED = "ut/optimization.hpp", "ut/gcc_faults.hpp", "ut/binding.hpp", "ut/min_max.hpp"
+# The linker has its own uses for these sections.
 _CLOSED_TO_BUFFERS = r"\.(text|rodata|vectors|boot|init_array|ARM)(\..*)?"
 _CLOSED_TO_WEIGHTS = r"\.(bss|vectors|boot|init_array|ARM)(\..*)?|\.data|COMMON"
-# What the library's build files add to the user's flags. The report's figures are for these.
-_COMPILE_FLAGS = (
-    "-O2",
-    "-fno-exceptions",
-    "-fno-fast-math",
-    "-ffunction-sections",
-    "-fdata-sections",
-)
 _LEAST_POOL, _POOLED_OVERHEAD = 8192, 256
 
 
@@ -73,13 +63,13 @@ class _BankText:
 
 @dataclass(frozen=True)
 class Project:
-    """File contents by path, relative to the output folder."""
+    """A model's generated files. Each mapping gives their text by path in the output folder."""
 
     name: Name
     entry_symbol: str  # how the linker spells the function that calls the kernels
     library: Mapping[str, str]
-    internal: Mapping[str, str]  # for running and linking; never published
-    context: Mapping[str, Any]  # what the templates see
+    internal: Mapping[str, str]  # these serve our own checks, and are never published
+    context: Context
 
     @property
     def include_folder(self) -> str:
@@ -87,7 +77,7 @@ class Project:
 
     @property
     def identity(self) -> str:
-        """The name, the board and a digest of the code, which leaves out the model file's name."""
+        """Identifies the build by name, board and code. Renaming the model file changes nothing."""
         digest, banner = hashlib.sha256(), self.context["banner"]
         for path, text in sorted(self.library.items()):
             digest.update(f"{path}\0{text.replace(banner, '')}".encode())
@@ -109,23 +99,6 @@ class _PortText:
     streamed: View | None
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"hex": hex, "array_body": array_body, "float_literal": float_literal}
-    return environment
-
-
-def render(template: str, context: Mapping[str, Any]) -> str:
-    return _templates().get_template(f"{template}.j2").render(context)
-
-
 def _port(port: Port, plan: Plan, qualifier: str) -> _PortText:
     kind = port.value.type
     return _PortText(
@@ -144,7 +117,7 @@ def _port(port: Port, plan: Plan, qualifier: str) -> _PortText:
 
 
 def _pool_bytes(plan: Plan) -> int:
-    """Room for every input and output as a RamTensor of floats."""
+    """Sizes uTensor's pool so that it holds every input and output as a RamTensor of floats."""
     ports = (*plan.program.inputs, *plan.program.outputs)
     return max(sum(4 * port.value.type.size + _POOLED_OVERHEAD for port in ports), _LEAST_POOL)
 
@@ -152,11 +125,13 @@ def _pool_bytes(plan: Plan) -> int:
 def emit_project(
     plan: Plan, board: Board, target: Target, name: Name, file_name: str, placing: Placing
 ) -> Project:
-    """`target` is what the plan's kernels were chosen for."""
+    """Writes a plan as C++. `target` is the one that the plan's kernels were chosen for."""
     network, symbol = Network(plan, name), name.symbol
     if any(path.startswith(f"custom/{name.cls}.") for path in network.users_headers):
         raise InputError(f"a custom kernel is called {name.cls} too; give the model another --name")
-    endings = [".cpp", "_c_api.cpp", *["_kernels.S"] * bool(network.routines)]
+    endings = [".cpp", "_c_api.cpp"]
+    if network.routines:
+        endings.append("_kernels.S")
     streams = any(port.streamed for port in plan.program.inputs)
     banks = zip(placing.bank_sections, accumulate(plan.banks), plan.bank_bytes[1:], strict=False)
     context = {
@@ -172,7 +147,6 @@ def emit_project(
         "name": name,
         "board": board,
         "network": network,
-        "compile_flags": _COMPILE_FLAGS,
         "needs": core_needs(plan.program, target),
         "arena_bytes": plan.arena_bytes,
         "state_bytes": plan.program.state_bytes,
@@ -186,14 +160,11 @@ def emit_project(
     runtime += set(network.headers) - network.users_headers.keys()
     for family in network.families:
         runtime += [family.header, *family.sources]
-    library = {
-        file: render(file, context)
-        for file in ("library.json", "library.properties", "CMakeLists.txt")
-    }
+    library = library_files(context)
     for ending in (".h", ".hpp", "_flags.h", "_weights.hpp", *endings):
-        library[f"src/{symbol}{ending}"] = render(f"model{ending}", context)
+        library[f"src/{symbol}{ending}"] = render(f"library/model{ending}", context)
     headers = runtime_files(runtime, _pool_bytes(plan)) | network.users_headers
-    headers[f"models/{symbol}/{symbol}.hpp"] = render("forward.hpp", context)
+    headers[f"models/{symbol}/{symbol}.hpp"] = render("library/forward.hpp", context)
     library |= {f"src/{path}": text for path, text in headers.items()}
     method = "8push_rowEPKv" if streams else "4stepEv" if plan.pauses else "6invokeEv"
     emulated = context | {"board": board.bare, "exact": False}
@@ -201,6 +172,9 @@ def emit_project(
         name,
         f"_ZN{len(name.cls)}{name.cls}{method}",
         library={f"lib/{symbol}/{path}": text for path, text in library.items()},
-        internal={file: render(file, emulated) for file in ("harness.cpp", "link.ld")},
+        internal={
+            "harness.cpp": render("harness.cpp", emulated),
+            "link.ld": render("board/link.ld", emulated),
+        },
         context=context,
     )

@@ -1,4 +1,4 @@
-"""Numbers and text as C++ source."""
+"""Spells numbers and text as C++ source."""
 
 import re
 
@@ -14,7 +14,7 @@ def tensor_type(element: str, shape: Shape) -> str:
 
 
 def float_literal(value: float) -> str:
-    """The shortest decimal that reads back as the same float32."""
+    """Returns the shortest decimal that reads back as the same float32."""
     if np.isnan(value):
         return '__builtin_nanf("")'
     if np.isinf(value):
@@ -25,7 +25,7 @@ def float_literal(value: float) -> str:
 def integer_literal(value: int) -> str:
     if value == -(2**63):  # C++ would negate a number that is too large
         return f"{value + 1} - 1"
-    return f"{int(value)}{'u' * (value >= 2**63)}"
+    return f"{value}u" if value >= 2**63 else str(int(value))
 
 
 def array_body(data: Array) -> str:
@@ -41,5 +41,5 @@ def array_body(data: Array) -> str:
 
 
 def comment_text(text: str) -> str:
-    """Text from a user's file, without any character that could end or extend a comment."""
+    """Replaces each character of a user's text that could end or extend a comment."""
     return re.sub(r"[^A-Za-z0-9 _.,:;/+-]", "_", text[-_LONGEST_COMMENT:])

@@ -26,7 +26,7 @@ _HEADERS = """
     signal stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string strings
     tgmath threads time uchar unistd utensor vadefs variant wchar wctype
 """
-# Names in the generated code and in uTensor's, Arduino's port, and CMake's own targets.
+# The generated code, uTensor, Arduino (for its serial port) and CMake (for targets) use these.
 _TAKEN = """
     main ut context tensor port pool element flt undefined i8 u8 i16 u16 i32 u32 serial
     all all_build clean edit_cache help install preinstall rebuild_cache zero_check

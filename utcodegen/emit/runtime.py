@@ -28,7 +28,10 @@ def release_tag() -> str:
 
 
 def runtime_files(wanted: Iterable[str], pool_bytes: int) -> dict[str, str]:
-    """Those files and all that they include. Includes are relative, so releases never mix."""
+    """Returns the wanted files and all that they include, by path.
+
+    The runtime's includes are relative, so two releases on one include path never mix.
+    """
     files: dict[str, str] = {}
     pending = list(wanted)
     while pending:

@@ -1,4 +1,4 @@
-"""The layout of a model's state, and how it starts."""
+"""Works out how `reset` gives a model's state its initial values."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from utcodegen.program import Program
 
 @dataclass(frozen=True)
 class StateRun:
-    """Bytes of the state that start with one value, or as a copy of an array."""
+    """A range of the state that `reset` copies from `array`, or else sets to the byte `fill`."""
 
     offset: int
     size: int
@@ -20,7 +20,7 @@ class StateRun:
 
 
 def state_runs(program: Program, name_array: Callable[[Array, str], str]) -> list[StateRun]:
-    """Padding is covered too, so that equal states are saved as equal bytes."""
+    """The runs cover the padding too, so that equal states are saved as equal bytes."""
     runs: list[StateRun] = []
     starts = [*program.state_offsets.values(), program.state_bytes]
     for buffer, start, end in zip(program.state, starts, starts[1:], strict=False):
