@@ -43,7 +43,9 @@ class Resize(Op):
         return ((batch, *self.size, channels),)
 
     def describe(self) -> str:
-        return "aligned corners" * self.align_corners or "half-pixel" * self.half_pixel_centers
+        if self.align_corners:
+            return "aligned corners"
+        return "half-pixel" if self.half_pixel_centers else ""
 
     def _spans(self, old: int, new: int) -> tuple[int, int]:
         return (old - 1, new - 1) if self.align_corners and new > 1 else (old, new)

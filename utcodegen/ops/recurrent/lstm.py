@@ -194,7 +194,7 @@ class Lstm(Op):
         return Work(16 * inputs[0].shape[1 - self.time_major], self.macs(inputs, outputs))
 
     def describe(self) -> str:
-        return "time-major" * self.time_major
+        return "time-major" if self.time_major else ""
 
 
 def _tanh_scaling(cell_scale: float) -> tuple[int, int]:

@@ -88,7 +88,8 @@ class Weighted(Op):
         return (self.output_shape(x, weights),)
 
     def weight_types(self, x: TensorType, bias: TensorType) -> tuple[str, ...]:
-        return _WEIGHT_TYPES[x.dtype] + ("int16",) * self.rounds_to_even
+        usual = _WEIGHT_TYPES[x.dtype]
+        return (*usual, "int16") if self.rounds_to_even else usual
 
     def _check_types(
         self, x: TensorType, weights: TensorType, bias: TensorType, out: TensorType

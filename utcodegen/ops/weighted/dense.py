@@ -36,7 +36,8 @@ class FullyConnected(Weighted):
         return (*x.shape[:-1], units) if self.keep_dims else (x.size // depth, units)
 
     def weight_types(self, x: TensorType, bias: TensorType) -> tuple[str, ...]:
-        return super().weight_types(x, bias) + ("int16",) * (bias.dtype == INT64)
+        usual = super().weight_types(x, bias)
+        return (*usual, "int16") if bias.dtype == INT64 else usual
 
     def check_zero_points(self, x: TensorType, weights: TensorType, out: TensorType) -> None:
         """TFLite Micro's dense layer honours zero points, but has no kernel for int16 weights."""

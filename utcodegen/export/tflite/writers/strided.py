@@ -83,7 +83,7 @@ def _slice(selection: Walk, shape: Shape) -> _Step | None:
         return None
     # A negative end counts from the back, so a reversed slice that includes element 0 must end at
     # -1 - length.
-    bounds = [(r.start, r.stop - (r.stop < 0) * length, r.step) for length, r in axes]
+    bounds = [(r.start, r.stop - length if r.stop < 0 else r.stop, r.step) for length, r in axes]
     arguments = tuple(map(integers, np.transpose(bounds)))
     return _Step("STRIDED_SLICE", takes, arguments, tuple(map(len, ranges)))
 

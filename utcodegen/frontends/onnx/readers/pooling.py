@@ -50,7 +50,7 @@ def _rounded_up(slide: Slide, length: int) -> Slide:
     room = slide.before + length + slide.after - slide.extent
     missing = -room % slide.stride
     starts_inside = room + missing < slide.before + length
-    return replace(slide, after=slide.after + missing * starts_inside)
+    return replace(slide, after=slide.after + missing) if starts_inside else slide
 
 
 def _global_pool(kind: type[Pool2D], source: Operator) -> Placed:

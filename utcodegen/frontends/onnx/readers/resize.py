@@ -49,7 +49,7 @@ def _positions(transform: str, old: int, new: int, scale: np.float32) -> Array:
         "asymmetric": at / scale,
         "half_pixel": centres - 0.5,
         "half_pixel_symmetric": centres - 0.5 + (old - new / scale) / 2,
-        "pytorch_half_pixel": (centres - 0.5) * (new > 1),
+        "pytorch_half_pixel": centres - 0.5 if new > 1 else np.zeros_like(centres),
         "tf_half_pixel_for_nn": centres,
     }
     require(transform in choices, f"the transformation {printable(transform)} is not supported")
