@@ -7,7 +7,7 @@ Integers = NDArray[np.int64]
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
 LEAST_RATIO = 2.0**-32  # a smaller ratio has no multiplier, and is treated as 0
-_FAR = 2**62
+_LARGEST_SHIFTED = 2**62
 
 
 def _integers(values: ArrayLike) -> Integers:
@@ -56,7 +56,7 @@ def rescale(values: ArrayLike, multiplier: ArrayLike, shift: ArrayLike) -> Integ
     """
     multiplier, shift = _integers(multiplier), _integers(shift)
     left = np.maximum(shift, 0)
-    raised = _integers(values).clip(-(_FAR >> left), _FAR >> left) << left
+    raised = _integers(values).clip(-(_LARGEST_SHIFTED >> left), _LARGEST_SHIFTED >> left) << left
     # Multiply in two halves, since the whole product would not fit in 64 bits.
     product = (raised >> 31) * multiplier + multiply_q31(raised & INT32_MAX, multiplier)
     return shift_right_rounding(product, np.maximum(-shift, 0))

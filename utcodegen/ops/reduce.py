@@ -139,15 +139,17 @@ class Product(Reduce):
             )
 
     def scaling(self, x: TensorType, out: TensorType) -> SingleRequant:
-        return SingleRequant.shortened(output_requant(self._share(x, out), out, Activation.NONE))
+        return SingleRequant.shortened(
+            output_requant(self._ratio_per_term(x, out), out, Activation.NONE)
+        )
 
-    def _share(self, x: TensorType, out: TensorType) -> float:
+    def _ratio_per_term(self, x: TensorType, out: TensorType) -> float:
         """Returns the ratio to apply once for each term, which spreads the rescaling evenly."""
         return float(float(x.scale) / float(out.scale) ** (1 / self.count(x)))
 
     def is_precise(self, x: TensorType, out: TensorType) -> bool:
         """Returns whether the partial products fit 32 bits and their rounding stays tolerable."""
-        share, count = self._share(x, out), self.count(x)
+        share, count = self._ratio_per_term(x, out), self.count(x)
         with np.errstate(all="ignore"):
             growth = (farthest_step(x) * share) ** np.arange(count)
             largest = farthest_step(x) * growth.max() * max(share, 1)

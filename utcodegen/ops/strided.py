@@ -70,11 +70,11 @@ class Strided(Op):
 def positions(shape: Shape) -> Array:
     """Returns each element's flat index, as a read-only view of a cached array."""
     size = math.prod(shape)
-    return _counting((size - 1).bit_length())[:size].reshape(shape)
+    return _cached_arange((size - 1).bit_length())[:size].reshape(shape)
 
 
 @cache
-def _counting(bits: int) -> Array:
+def _cached_arange(bits: int) -> Array:
     numbers = np.arange(2**bits, dtype=np.int32)
     numbers.flags.writeable = False
     return numbers

@@ -26,7 +26,7 @@ from utcodegen.passes.channel_ranges import (
     seen_by,
 )
 
-_GRAIN = 4  # channels stay a multiple of this, so that pixels stay word-aligned
+_CHANNEL_MULTIPLE = 4  # channels stay a multiple of this, so that pixels stay word-aligned
 
 
 @dataclass(eq=False)
@@ -100,13 +100,13 @@ def _mark_needed(graph: Graph, bundles: dict[Value, _Bundle], ranges: Ranges) ->
 
 
 def _round_up(needed: NDArray[np.bool], costs: Integers) -> bool:
-    """Marks the cheapest spare channels as needed, to reach a multiple of `_GRAIN`.
+    """Marks the cheapest spare channels as needed, to reach a multiple of `_CHANNEL_MULTIPLE`.
 
     Returns whether it marked any. Like all channels that stay, they must be computed in full, so
     they may make more input channels needed.
     """
     spare = np.flatnonzero(~needed)
-    missing = -np.count_nonzero(needed) % _GRAIN if needed.any() else _GRAIN
+    missing = -np.count_nonzero(needed) % _CHANNEL_MULTIPLE if needed.any() else _CHANNEL_MULTIPLE
     added = spare[np.argsort(costs[spare], kind="stable")[:missing]]
     needed[added] = True
     return bool(len(added))

@@ -33,7 +33,7 @@ def fold_padding(graph: Graph) -> Graph:
             if not ((pad := upstream.writer(stored)) and isinstance(pad.op, Pad)):
                 break
             padded = pad.outputs[0].type
-            margins = _carried_over(pad.op.margins, padded.shape, x.type.shape)
+            margins = _margins_after_reshape(pad.op.margins, padded.shape, x.type.shape)
             if not margins or any(margins[0] + margins[3]):
                 break
             if pad.op.fill(padded) != x.type.zero_point:
@@ -49,7 +49,7 @@ def fold_padding(graph: Graph) -> Graph:
     return rewrite(graph, rule)
 
 
-def _carried_over(margins: Margins, padded: Shape, reshaped: Shape) -> Margins | None:
+def _margins_after_reshape(margins: Margins, padded: Shape, reshaped: Shape) -> Margins | None:
     """Maps padding through a reshape that only adds or drops axes of length 1, or returns None."""
     if [n for n in padded if n != 1] != [n for n in reshaped if n != 1]:
         return None

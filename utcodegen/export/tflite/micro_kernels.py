@@ -57,12 +57,14 @@ def require_micro_kernel(
     assert x
     given, made = x.type.dtype.name, out.dtype.name
     require(given in TYPES[name], f"TFLite Micro has no {name} for {given}")
-    require(_gives(name, given, made), f"TFLite Micro has no {name} from {given} to {made}")
+    require(
+        _has_output_type(name, given, made), f"TFLite Micro has no {name} from {given} to {made}"
+    )
     rank = len(out.shape)
     require(rank <= _MOST_AXES.get(name, rank), f"TFLite Micro has no {name} for {rank} axes")
 
 
-def _gives(name: str, given: str, made: str) -> bool:
+def _has_output_type(name: str, given: str, made: str) -> bool:
     match name:
         case "CAST":
             return made in _CAST.split()

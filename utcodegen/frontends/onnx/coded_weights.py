@@ -18,7 +18,7 @@ from utcodegen.ir import (
 OFF_GRID = 2**-20  # the relative error that a few roundings to float32 can explain
 
 
-def _unscaled(
+def _steps_and_scales(
     real: Value, grid: Array | None, axis: int | None, nearest: Callable[[Array], Array]
 ) -> tuple[Array, Array] | None:
     """Splits a constant into steps and one scale for each index along `axis`.
@@ -38,7 +38,9 @@ def _unscaled(
 
 def narrowed(real: Value, grid: Array | None, axis: int) -> tuple[Value, Value] | None:
     """Splits float weights into values that fit one or two bytes each, and their scales."""
-    unscaled = _unscaled(real, grid, axis, lambda steps: steps.astype(np.float16).astype(FLOAT32))
+    unscaled = _steps_and_scales(
+        real, grid, axis, lambda steps: steps.astype(np.float16).astype(FLOAT32)
+    )
     if unscaled is None:
         return None
     steps, scales = unscaled
@@ -55,7 +57,7 @@ def coded(
     The codes have the first of `widths` bits that is enough, and a scale for each index along
     `axis`.
     """
-    unscaled = _unscaled(real, grid, axis, np.rint)
+    unscaled = _steps_and_scales(real, grid, axis, np.rint)
     if unscaled is None:
         return None
     steps, scales = unscaled

@@ -83,9 +83,9 @@ class _Rewriter:
         Returns None unless all the data that the node moves comes from codes of one type and scale.
         """
         node, out = layer.node, layer.like
-        parts = [self._codes[x] for x in _moved(node) if x in self._codes]
+        parts = [self._codes[x] for x in _moved_inputs(node) if x in self._codes]
         codings = {(x.type.dtype, x.type.quantization) for x in parts}
-        if len(parts) < len(_moved(node)) or len(codings) > 1:
+        if len(parts) < len(_moved_inputs(node)) or len(codings) > 1:
             return None
         kind = parts[0].type if out.type.dtype == FLOAT32 else signed(out.type)
         if isinstance(node.op, Pad) and node.op.value and out.type.dtype == FLOAT32:
@@ -107,10 +107,10 @@ class _Rewriter:
         """
         key = real, like.type.quantization, like.type.dtype.itemsize
         if key not in self._risen:
-            self._risen[key] = self._rise_afresh(real, like, depth)
+            self._risen[key] = self._rise_uncached(real, like, depth)
         return self._risen[key]
 
-    def _rise_afresh(self, real: Value, like: Value, depth: int) -> Value | None:
+    def _rise_uncached(self, real: Value, like: Value, depth: int) -> Value | None:
         node, codes = self._producers.get(real), self._codes.get(real)
         if node is None or not depth:
             return None
@@ -119,20 +119,20 @@ class _Rewriter:
             alike = codes.type == replace(like.type, shape=codes.type.shape)
             return codes if alike else layer.add(QUANTIZE, self.current(real))
         if isinstance(node.op, _MOVES):
-            risen = {x: self._rise(x, like, depth - 1) for x in _moved(node)}
-            parts = [risen[x] or layer.add(QUANTIZE, self.current(x)) for x in _moved(node)]
+            risen = {x: self._rise(x, like, depth - 1) for x in _moved_inputs(node)}
+            parts = [risen[x] or layer.add(QUANTIZE, self.current(x)) for x in _moved_inputs(node)]
             return self._move(layer, parts) if any(risen.values()) else None
-        if limits := _clamp(node):
+        if limits := _clamp_bounds(node):
             codes = self._rise(node.inputs[0], like, depth - 1)
             return codes and _clamped(layer, codes, limits)
         return layer.in_integers()
 
 
-def _moved(node: Node) -> tuple[Value, ...]:
+def _moved_inputs(node: Node) -> tuple[Value, ...]:
     return node.inputs if isinstance(node.op, Concatenate) else node.inputs[:1]
 
 
-def _clamp(node: Node) -> tuple[float, float] | None:
+def _clamp_bounds(node: Node) -> tuple[float, float] | None:
     """Returns the lower and upper bound if the node is a clamp, and None otherwise."""
     if isinstance(node.op, Requantize):
         return node.op.activation.value

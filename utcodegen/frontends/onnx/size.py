@@ -10,10 +10,10 @@ from utcodegen import limits
 from utcodegen.frontends.shapes import require_usable_shape
 from utcodegen.ir import Shape, require
 
-_NUMBER, _RUN = 0, 2  # protobuf's wire types for a varint and for length-prefixed bytes
+_VARINT, _LENGTH_PREFIXED = 0, 2  # protobuf's wire types for a varint and for length-prefixed bytes
 _DEEPEST_CALL = 64
 _FIXED_BYTES = {1: 8, 5: 4}
-_VARYING = FieldDescriptor.TYPE_INT32, FieldDescriptor.TYPE_INT64, FieldDescriptor.TYPE_UINT64
+_VARINT_TYPES = FieldDescriptor.TYPE_INT32, FieldDescriptor.TYPE_INT64, FieldDescriptor.TYPE_UINT64
 
 
 def check_encoding(content: bytes) -> None:
@@ -26,26 +26,26 @@ def check_encoding(content: bytes) -> None:
         fields, at, end = pending.pop()
         while at < end:
             limits.ONNX_FIELDS.check(count := count + 1)
-            tag, at = _number(content, at)
+            tag, at = _varint(content, at)
             if tag % 8 in _FIXED_BYTES:
                 at += _FIXED_BYTES[tag % 8]
                 continue
-            size, at = _number(content, at)
-            if tag % 8 == _NUMBER:
+            size, at = _varint(content, at)
+            if tag % 8 == _VARINT:
                 continue
-            if tag % 8 != _RUN or at + size > end:
+            if tag % 8 != _LENGTH_PREFIXED or at + size > end:
                 raise DecodeError
             field = fields.get(tag // 8)
             if field and field.message_type:
                 pending.append((field.message_type.fields_by_number, at, at + size))
             elif field and field.type == field.TYPE_STRING:
                 content[at : at + size].decode()
-            elif field and field.type in _VARYING:
+            elif field and field.type in _VARINT_TYPES:
                 limits.ONNX_BYTES.spend(size)
             at += size
 
 
-def _number(content: bytes, at: int) -> tuple[int, int]:
+def _varint(content: bytes, at: int) -> tuple[int, int]:
     """Returns the varint that starts at `at`, and the offset after it."""
     number = 0
     for place, byte in enumerate(content[at : at + 10]):
@@ -68,15 +68,15 @@ def check_inlining(model: onnx.ModelProto) -> None:
         has_graphs = any(a.graphs or a.HasField("g") for a in node.attribute)
         require(not has_graphs, "it has control flow, which does not compile")
         if depth:  # inlining may replace each name and attribute with a caller's longer one
-            limits.ONNX_BYTES.spend(node.ByteSize() + widest * len(_widths(node)))
+            limits.ONNX_BYTES.spend(node.ByteSize() + widest * len(_name_and_attribute_sizes(node)))
         if function := functions.get((node.domain, node.op_type, node.overload)):
             limits.OPERATORS.check(count := count + len(function.node))
             defaults = (attribute.ByteSize() for attribute in function.attribute_proto)
-            widest = max([widest, *_widths(node), *defaults])
+            widest = max([widest, *_name_and_attribute_sizes(node), *defaults])
             pending += ((inner, depth + 1, widest) for inner in function.node)
 
 
-def _widths(node: onnx.NodeProto) -> list[int]:
+def _name_and_attribute_sizes(node: onnx.NodeProto) -> list[int]:
     return [*map(len, (*node.input, *node.output)), *(a.ByteSize() for a in node.attribute)]
 
 

@@ -152,7 +152,7 @@ class Operator:
         """Returns a new constant, with the type and quantization of `kind` if that is given."""
         require_usable_shape(data.shape, self.origin.name)
         limits.FOLDING.spend(data.size)
-        return self._holding(data, kind)
+        return self._new_constant(data, kind)
 
     def weights(self, data: Array, kind: TensorType | None = None) -> Value:
         """Returns a stored constant in another type or order.
@@ -160,9 +160,9 @@ class Operator:
         It counts against the limit on stored bytes, not the one on constant folding.
         """
         limits.BYTES.spend(data.nbytes)
-        return self._holding(data, kind)
+        return self._new_constant(data, kind)
 
-    def _holding(self, data: Array, kind: TensorType | None) -> Value:
+    def _new_constant(self, data: Array, kind: TensorType | None) -> Value:
         kind = replace(kind, shape=data.shape) if kind else TensorType(data.dtype, data.shape)
         return Value(self.origin.name, kind, data.astype(kind.dtype))
 

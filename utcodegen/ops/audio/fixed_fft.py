@@ -86,7 +86,7 @@ class FixedFft:
         k = np.arange(1, count // 2 + 1)
         own, mirrored = self._divided(z[:, k], 2), self._divided(_conjugate(z[:, count - k]), 2)
         turns = split_roots(count, self.dtype, self.inverse)
-        return k, own + mirrored, self._turned(own - mirrored, turns)
+        return k, own + mirrored, self._times_twiddles(own - mirrored, turns)
 
     def _transform(self, z: Array) -> Array:
         return self._decimate(z, roots(z.shape[-2], self.dtype, self.inverse))
@@ -101,7 +101,9 @@ class FixedFft:
         )
         first, *others = self._divided(parts, radix)
         if span > 1:  # in the first stage every twiddle is 1, so skip the rotation
-            others = [self._turned(leg, twiddles[::j][:span]) for j, leg in enumerate(others, 1)]
+            others = [
+                self._times_twiddles(leg, twiddles[::j][:span]) for j, leg in enumerate(others, 1)
+            ]
         return np.concatenate(self._butterfly([first, *others], twiddles[::span]), axis=-2)
 
     def _butterfly(self, legs: list[Array], unity: Array) -> list[Array]:
@@ -132,22 +134,22 @@ class FixedFft:
         ]
 
     def _divided(self, z: Array, divisor: int) -> Array:
-        return self._scaled(self._noted(z), np.iinfo(self.dtype).max // divisor)
+        return self._scaled(self._checked_for_overflow(z), np.iinfo(self.dtype).max // divisor)
 
     def _scaled(self, z: Array, fraction: int) -> Array:
         return self._rounded(z * fraction)
 
-    def _turned(self, z: Array, twiddles: Array) -> Array:
+    def _times_twiddles(self, z: Array, twiddles: Array) -> Array:
         return self._rounded(z * twiddles[:, :1] + _times_i(z) * twiddles[:, 1:])
 
     def _rounded(self, product: Array) -> Array:
         bits = 8 * self.dtype.itemsize - 1
-        return self._noted(np.asarray((product + (1 << bits - 1)) >> bits))
+        return self._checked_for_overflow(np.asarray((product + (1 << bits - 1)) >> bits))
 
     def _saturated(self, z: Array) -> Array:
-        return np.asarray(self._noted(z).clip(*limits(self.dtype)))
+        return np.asarray(self._checked_for_overflow(z).clip(*limits(self.dtype)))
 
-    def _noted(self, z: Array) -> Array:
+    def _checked_for_overflow(self, z: Array) -> Array:
         """Notes an overflow if `z` does not fit the sample type, in which KISS FFT keeps it."""
         note_overflow(lambda: z != z.astype(self.dtype))
         return z

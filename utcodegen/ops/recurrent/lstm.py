@@ -172,15 +172,19 @@ class Lstm(Op):
     def _float_step(
         self, given: Operands[Tensor], x: Array, hidden: Array, cell: Array
     ) -> tuple[Array, Array]:
-        admit, keep, candidate, show = (
+        input_gate, forget_gate, candidate, output_gate = (
             x @ real_weights(direct).T + hidden @ real_weights(recurrent).T + bias.data
             for direct, recurrent, bias in zip(
                 given.input_weights, given.hidden_weights, given.biases, strict=True
             )
         )
-        admit, keep, show = (0.5 + np.tanh(level / 2) / 2 for level in (admit, keep, show))
-        cell = np.clip(keep * cell + admit * np.tanh(candidate), -self.cell_clip, self.cell_clip)
-        return show * np.tanh(cell), cell
+        input_gate, forget_gate, output_gate = (
+            0.5 + np.tanh(level / 2) / 2 for level in (input_gate, forget_gate, output_gate)
+        )
+        cell = np.clip(
+            forget_gate * cell + input_gate * np.tanh(candidate), -self.cell_clip, self.cell_clip
+        )
+        return output_gate * np.tanh(cell), cell
 
     def slack(self, inputs: Tensors, result: Array) -> float:
         """Allows for rounding errors that add up with each time step and grow with the input."""
@@ -227,7 +231,7 @@ def _to_gate(x: TensorType, weights: TensorType) -> Requant:
     return SingleRequant.shortened(requant)
 
 
-def _level(x: Tensor, weights: Tensor, bias: Array | int, requant: Requant) -> Integers:
+def _gate_term(x: Tensor, weights: Tensor, bias: Array | int, requant: Requant) -> Integers:
     return requant.apply(x.centred() @ weights.centred().T + bias)
 
 
@@ -235,17 +239,17 @@ def _integer_step(
     given: Operands[Tensor], scaling: Scaling, x: Array, hidden: Array, cell: Array
 ) -> tuple[Array, Array]:
     now, before = replace(given.x, data=x), replace(given.hidden, data=hidden)
-    admit, keep, candidate, show = 3 * np.clip(
+    input_gate, forget_gate, candidate, output_gate = 3 * np.clip(
         [
-            _level(now, given.input_weights[i], given.biases[i].data, scaling.from_input[i])
-            + _level(before, given.hidden_weights[i], 0, scaling.from_hidden[i])
+            _gate_term(now, given.input_weights[i], given.biases[i].data, scaling.from_input[i])
+            + _gate_term(before, given.hidden_weights[i], 0, scaling.from_hidden[i])
             for i in range(len(GATES))
         ],
         -(2**15),
         2**15 - 1,
     )
-    kept = _requant(_CURVE_SCALE).apply(logistic16(keep) * cell)
-    added = scaling.to_cell.apply(logistic16(admit) * tanh16(candidate))
+    kept = _requant(_CURVE_SCALE).apply(logistic16(forget_gate) * cell)
+    added = scaling.to_cell.apply(logistic16(input_gate) * tanh16(candidate))
     cell = np.clip(kept + added, *scaling.cell_bounds)
     level = (cell * scaling.tanh_gain + (1 << scaling.tanh_shift >> 1)) >> scaling.tanh_shift
-    return scaling.to_hidden.apply(logistic16(show) * tanh16(level)), cell
+    return scaling.to_hidden.apply(logistic16(output_gate) * tanh16(level)), cell

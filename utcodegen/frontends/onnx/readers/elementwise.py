@@ -18,7 +18,7 @@ from utcodegen.ops.unary import LeakyRelu, Unary
 
 MAXIMUM, MINIMUM = Combine("MAXIMUM"), Combine("MINIMUM")
 
-_TRUTH = TensorType(BOOL, ())
+_BOOLEAN = TensorType(BOOL, ())
 _SELU = {"alpha": 1.6732632423543772, "gamma": 1.0507009873554805}
 _FUNCTIONS = {
     **{name: name.upper() for name in ("Abs", "Ceil", "Cos", "Exp", "Floor", "Log", "Neg")},
@@ -60,7 +60,7 @@ def clamped(source: Operator, x: Placed, low: float, high: float) -> Placed:
     return source.apply(MINIMUM, x, high) if high < np.inf else x
 
 
-def _plain(source: Operator, x: Placed) -> Placed:
+def _widened(source: Operator, x: Placed) -> Placed:
     """Widens 8-bit and 16-bit integers to int32.
 
     The graph treats such integers as quantized codes, but ONNX's arithmetic ignores any scale.
@@ -70,17 +70,17 @@ def _plain(source: Operator, x: Placed) -> Placed:
 
 def _function(name: str, source: Operator) -> Placed:
     x = source.input(0)
-    return converted(source, source.apply(Unary(name), _plain(source, x)), x.dtype)
+    return converted(source, source.apply(Unary(name), _widened(source, x)), x.dtype)
 
 
 def _operation(op: Op, source: Operator) -> Placed:
-    operands = [_plain(source, x) for x in source.all_inputs()]
+    operands = [_widened(source, x) for x in source.all_inputs()]
     return converted(source, reduce(partial(source.apply, op), operands), source.input(0).dtype)
 
 
 def _relation(name: str, source: Operator) -> Placed:
-    a, b = (_plain(source, source.input(position)) for position in (0, 1))
-    return source.apply(Compare(name), a, b, kind=_TRUTH)
+    a, b = (_widened(source, source.input(position)) for position in (0, 1))
+    return source.apply(Compare(name), a, b, kind=_BOOLEAN)
 
 
 def _where(source: Operator) -> Placed:

@@ -32,7 +32,7 @@ def _by_channel(vector: Placed, x: Placed) -> Placed:
     return vector.reshape(-1, *(1,) * (x.rank - 2))
 
 
-def _batch(source: Operator) -> Placed:
+def _batch_norm(source: Operator) -> Placed:
     require(not source.option("training_mode", 0), "it is in training mode")
     require(source.option("spatial", 1), "only one set of statistics for each channel works")
     x = source.input(0)
@@ -52,7 +52,7 @@ def _standardized(source: Operator, x: Placed, first_axis: int, centre: bool = T
     return source.apply(Mul(), x, source.apply(Unary("RSQRT"), raised))
 
 
-def _layer(centre: bool, source: Operator) -> Placed:
+def _layer_norm(centre: bool, source: Operator) -> Placed:
     x, bias = source.input(0), source.optional(2)
     x = source.apply(
         Mul(), _standardized(source, x, source.axis(x.rank, -1), centre), source.input(1)
@@ -60,7 +60,7 @@ def _layer(centre: bool, source: Operator) -> Placed:
     return source.apply(Add(), x, bias) if bias else x
 
 
-def _groups(source: Operator) -> Placed:
+def _group_norm(source: Operator) -> Placed:
     """Reads group normalization, or instance normalization, which has one group per channel."""
     x = source.input(0)
     batch, channels, *rest = x.shape
@@ -86,12 +86,12 @@ def _unit_length(source: Operator) -> Placed:
 
 
 READERS: dict[str, Reader] = {
-    "BatchNormalization": _batch,
-    "GroupNormalization": _groups,
-    "InstanceNormalization": _groups,
-    "LayerNormalization": partial(_layer, True),
+    "BatchNormalization": _batch_norm,
+    "GroupNormalization": _group_norm,
+    "InstanceNormalization": _group_norm,
+    "LayerNormalization": partial(_layer_norm, True),
     "LogSoftmax": partial(_softmax, LogSoftmax()),
     "LpNormalization": _unit_length,
-    "RMSNormalization": partial(_layer, False),
+    "RMSNormalization": partial(_layer_norm, False),
     "Softmax": partial(_softmax, Softmax()),
 }

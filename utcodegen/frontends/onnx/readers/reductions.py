@@ -23,7 +23,7 @@ def reduced(
     return Placed.of(source.add(op, source.arranged(x, order), kind=kind), order)
 
 
-def _finished(source: Operator, x: Placed, axes: Shape) -> Placed:
+def _apply_keepdims(source: Operator, x: Placed, axes: Shape) -> Placed:
     return x if source.option("keepdims", 1) else Placed(x.value, x.places.squeeze(axes))
 
 
@@ -39,14 +39,14 @@ def _reduce(reduction: Reduction, source: Operator, before: str = "", after: str
         axes = tuple(range(x.rank))
     x = source.apply(Unary(before), x) if before else x
     x = reduced(source, reduction, x, axes) if axes else x
-    return _finished(source, source.apply(Unary(after), x) if after else x, axes)
+    return _apply_keepdims(source, source.apply(Unary(after), x) if after else x, axes)
 
 
 def _position(greatest: bool, source: Operator) -> Placed:
     require(not source.option("select_last_index", 0), "select_last_index is not supported")
     x = source.input(0)
     axes, search = (source.axis(x.rank, 0),), partial(ExtremePosition, greatest=greatest)
-    return _finished(source, reduced(source, search, x, axes, TensorType(INT64, ())), axes)
+    return _apply_keepdims(source, reduced(source, search, x, axes, TensorType(INT64, ())), axes)
 
 
 READERS: dict[str, Reader] = {

@@ -76,14 +76,18 @@ def _conv_transpose(source: Operator) -> Placed:
         slides.append(Slide(slide.extent, slide.stride, 1, before, slide.extent - 1))
         size.append(full - cut)
     dilations = [1, *(slide.dilation for slide in stated)][-2:]
-    filters = _spread(source, windows.as_image(weights), source.option("group", 1), *dilations)
+    filters = _expanded_filters(
+        source, windows.as_image(weights), source.option("group", 1), *dilations
+    )
     op = TransposeConv2D(Activation.NONE, windows.window_of(slides), (size[-2], size[-1]))
     result = source.add(op, image, filters, _bias(source, filters.type.shape[0]))
     source.context.file_macs[source.origin] = x.places.size // x.shape[1] * weights.places.size
     return windows.from_image(result, x.rank)
 
 
-def _spread(source: Operator, weights: Placed, groups: int, down: int, across: int) -> Value:
+def _expanded_filters(
+    source: Operator, weights: Placed, groups: int, down: int, across: int
+) -> Value:
     """Returns a transposed convolution's weights as OHWI, with no groups and no dilation.
 
     Zeros fill the gaps between the groups and between the dilated taps.

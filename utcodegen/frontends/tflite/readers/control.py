@@ -51,7 +51,9 @@ def _current(source: Operator, key: Hashable) -> Value:
     return variables.read(key, variables.initial[key])
 
 
-def _closed(graphs: tuple[Graph, Graph]) -> tuple[tuple[Graph, Graph], tuple[Value, ...]]:
+def _with_captured_inputs(
+    graphs: tuple[Graph, Graph],
+) -> tuple[tuple[Graph, Graph], tuple[Value, ...]]:
     """Adds an input to both graphs for each outer value that either uses, and returns those too."""
     captured: dict[Value, None] = {}
     for graph in graphs:
@@ -101,7 +103,7 @@ def _if(source: Operator) -> Reading:
         if needs_rescaling(value.type, out):
             likes[place] = Value(value.name, out)
     then, otherwise = (_with_scales_of(source, graph, likes) for graph in (then, otherwise))
-    graphs, captured = _closed((then, otherwise))
+    graphs, captured = _with_captured_inputs((then, otherwise))
     results = source.scope.nodes.add(
         If(graphs), (condition, *captured), then.outputs, source.origin
     )
@@ -148,7 +150,7 @@ def _loop(source: Operator) -> list[Value]:
     old = (*(inside[i] for i in carried), *variables.values())
     new = (*(body.outputs[i] for i in carried), *(body.assigned.get(*v) for v in variables.items()))
     _require_alike(old, new, "before and after an iteration")
-    graphs, captured = _closed(
+    graphs, captured = _with_captured_inputs(
         (
             Graph(test.nodes, old, tuple(test.outputs)),
             _with_scales_of(source, Graph(body.nodes, old, new), old),

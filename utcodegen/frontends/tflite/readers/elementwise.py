@@ -34,7 +34,7 @@ def _operands(source: Operator, count: int) -> tuple[Value, ...]:
     return tuple(map(source.input, range(count)))
 
 
-def _fixed(op: Op, count: int) -> Callable[[Operator], Reading]:
+def _reader_for(op: Op, count: int) -> Callable[[Operator], Reading]:
     return lambda source: (op, _operands(source, count))
 
 
@@ -100,7 +100,7 @@ def _squared_difference(source: Operator) -> Reading:
     types = tuple(x.type for x in operands)
     op.infer(types, source.outputs)
     if out.dtype in CODES and not op.is_precise(types, out):
-        return through_floats(_fixed(op, 2), source)
+        return through_floats(_reader_for(op, 2), source)
     return op, operands
 
 
@@ -131,7 +131,7 @@ def _floored(name: str, source: Operator) -> Reading:
 
     TFLite divides the raw codes, which is right only for some scales. Others go through float32.
     """
-    read, (out,) = _fixed(Combine(name), 2), source.outputs
+    read, (out,) = _reader_for(Combine(name), 2), source.outputs
     tensors = (*(x.type for x in _operands(source, 2)), out)
     if not all(kind.dtype in CODES and kind.scale > 0 for kind in tensors):
         return read(source)
@@ -156,7 +156,7 @@ def _unary(name: str, types: str, on_codes: Op | None = None, notes: str = "") -
 
 
 def _relu(name: str) -> Reader:
-    return Reader(_fixed(Requantize(Activation[name]), 1), f"{_ALL_CODES} float32")
+    return Reader(_reader_for(Requantize(Activation[name]), 1), f"{_ALL_CODES} float32")
 
 
 _BY_ZERO = "An integer divisor of 0 is a run-time error."
@@ -184,7 +184,7 @@ READERS = {
     "RELU6": _relu("RELU6"),
     "RELU_0_TO_1": replace(_relu("RELU_0_TO_1"), types="int8 uint8 float32"),
     "RELU_N1_TO_1": replace(_relu("RELU_N1_TO_1"), types="int8 uint8 float32"),
-    "CAST": Reader(_fixed(Cast(), 1), f"{_NUMBERS} uint16 uint32 bool"),
+    "CAST": Reader(_reader_for(Cast(), 1), f"{_NUMBERS} uint16 uint32 bool"),
     "DEQUANTIZE": Reader(
         _dequantize,
         f"{_ALL_CODES} float16",
@@ -201,26 +201,26 @@ READERS = {
     "MUL": Reader(partial(_arithmetic, Mul), _NUMBERS),
     "SUB": Reader(partial(_arithmetic, Sub), _NUMBERS),
     "SQUARED_DIFFERENCE": Reader(_squared_difference, "int8 int16 int32 float32"),
-    "PRELU": Reader(_fixed(Prelu(), 2), f"{_ALL_CODES} float32"),
+    "PRELU": Reader(_reader_for(Prelu(), 2), f"{_ALL_CODES} float32"),
     "FLOOR_DIV": Reader(partial(_floored, "FLOOR_DIV"), "int8 int16 int32 float32", _BY_ZERO),
     "FLOOR_MOD": Reader(partial(_floored, "FLOOR_MOD"), _SIGNED, _BY_ZERO),
-    "LOGICAL_AND": Reader(_fixed(Combine("LOGICAL_AND"), 2), "bool"),
-    "LOGICAL_OR": Reader(_fixed(Combine("LOGICAL_OR"), 2), "bool"),
-    "MAXIMUM": Reader(_fixed(Combine("MAXIMUM"), 2), _NUMBERS),
-    "MINIMUM": Reader(_fixed(Combine("MINIMUM"), 2), _NUMBERS),
+    "LOGICAL_AND": Reader(_reader_for(Combine("LOGICAL_AND"), 2), "bool"),
+    "LOGICAL_OR": Reader(_reader_for(Combine("LOGICAL_OR"), 2), "bool"),
+    "MAXIMUM": Reader(_reader_for(Combine("MAXIMUM"), 2), _NUMBERS),
+    "MINIMUM": Reader(_reader_for(Combine("MINIMUM"), 2), _NUMBERS),
     "POW": Reader(
-        _fixed(Combine("POW"), 2),
+        _reader_for(Combine("POW"), 2),
         "int32 float32",
         "A negative integer exponent is a run-time error.",
     ),
     **{
-        name: Reader(_fixed(Compare(name), 2), f"{_NUMBERS} bool")
+        name: Reader(_reader_for(Compare(name), 2), f"{_NUMBERS} bool")
         for name in ("EQUAL", "NOT_EQUAL")
     },
     **{
-        name: Reader(_fixed(Compare(name), 2), _NUMBERS)
+        name: Reader(_reader_for(Compare(name), 2), _NUMBERS)
         for name in ("GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL")
     },
     "SELECT": Reader(_select, f"{_NUMBERS} bool"),
-    "SELECT_V2": Reader(_fixed(Select(), 3), f"{_NUMBERS} bool"),
+    "SELECT_V2": Reader(_reader_for(Select(), 3), f"{_NUMBERS} bool"),
 }

@@ -25,7 +25,7 @@ def _gathered(source: Operator, op: Gather, x: Value, indices: Value, out: Tenso
     return source.add(op, (x, indices), out)
 
 
-def _listed(source: Operator, indices: Value) -> Value:
+def _as_coordinates(source: Operator, indices: Value) -> Value:
     return reshaped(source, indices, (*indices.type.shape, 1))
 
 
@@ -33,7 +33,7 @@ def _gather(source: Operator) -> Reading:
     x, indices, shared = source.input(0), source.input(1), source.option("BatchDims")
     axis = axis_within(source.option("Axis"), len(x.type.shape))
     op = Gather(axis, shared + len(indices.type.shape) if shared < 0 else shared)
-    return [_gathered(source, op, x, _listed(source, indices), source.outputs[0])]
+    return [_gathered(source, op, x, _as_coordinates(source, indices), source.outputs[0])]
 
 
 def _gather_nd(source: Operator) -> Reading:
@@ -41,7 +41,11 @@ def _gather_nd(source: Operator) -> Reading:
 
 
 def _embedding_lookup(source: Operator) -> Reading:
-    indices, table, (out,) = _listed(source, source.input(0)), source.input(1), source.outputs
+    indices, table, (out,) = (
+        _as_coordinates(source, source.input(0)),
+        source.input(1),
+        source.outputs,
+    )
     if out.dtype != FLOAT32 or table.type.dtype == FLOAT32:
         return [_gathered(source, Gather(), table, indices, out)]
     # The table is quantized and the output is float, so dequantize only the rows looked up.

@@ -76,7 +76,7 @@ def _blending(read: Read) -> Read:
     return read_blended
 
 
-def _unscaled(read: Read, is_linear: bool = False) -> Read:
+def _refusing_scales(read: Read, is_linear: bool = False) -> Read:
     """Wraps a reader to refuse int32 and int64 scales that its plain arithmetic would ignore.
 
     A linear operator, such as a sum, is still right if all its tensors have the same scale.
@@ -124,8 +124,8 @@ _RESCALING: dict[str, Callable[[Read], Read]] = {
 }
 _RULES: dict[str, Callable[[Read], Read]] = {
     **_RESCALING,
-    **dict.fromkeys(_LINEAR.split(), partial(_unscaled, is_linear=True)),
-    **dict.fromkeys(_NONLINEAR.split(), _unscaled),
+    **dict.fromkeys(_LINEAR.split(), partial(_refusing_scales, is_linear=True)),
+    **dict.fromkeys(_NONLINEAR.split(), _refusing_scales),
 }
 # The reader of CONCATENATION does its own rescaling, because uint8 has a different rule.
 RESCALED = frozenset({*_RESCALING, "CONCATENATION"})
