@@ -22,7 +22,7 @@ from utcodegen.ir import (
     TensorType,
     Types,
 )
-from utcodegen.ops.constraints import CODES, float_slack, output_requant, require_type
+from utcodegen.ops.constraints import CODES, NUMBERS, float_slack, output_requant, require_type
 from utcodegen.ops.elementwise import WORD, Elementwise, require_alike
 
 _COARSEST_IN_32_BITS = 128  # the largest scale whose product with 256 and a 16-bit code fits
@@ -56,14 +56,13 @@ class _Formula(NamedTuple):
 
 
 _SIGNED = INT8, INT16, INT32, INT64, FLOAT32
-_NUMBERS = *CODES, INT32, INT64, FLOAT32
 _FORMULAS = {
     "FLOOR_DIV": _Formula(floor_divide, _SIGNED),
     "FLOOR_MOD": _Formula(lambda a, b: a % _divisors(b), _SIGNED),
     "LOGICAL_AND": _Formula(np.logical_and, (BOOL,)),
     "LOGICAL_OR": _Formula(np.logical_or, (BOOL,)),
-    "MAXIMUM": _Formula(lambda a, b: np.where(a > b, a, b), _NUMBERS),
-    "MINIMUM": _Formula(lambda a, b: np.where(a < b, a, b), _NUMBERS),
+    "MAXIMUM": _Formula(lambda a, b: np.where(a > b, a, b), NUMBERS),
+    "MINIMUM": _Formula(lambda a, b: np.where(a < b, a, b), NUMBERS),
     "POW": _Formula(_power, (INT32, FLOAT32)),
 }
 _RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
@@ -102,7 +101,7 @@ class Compare(Elementwise):
     name: str
 
     def check(self, inputs: Types, out: TensorType) -> None:
-        require_alike(inputs, *_NUMBERS, BOOL)
+        require_alike(inputs, *NUMBERS, BOOL)
         require_type(out, "output", BOOL)
         for x in inputs:
             self.levels(x, inputs)

@@ -114,6 +114,10 @@ class Operator:
             raise UnsupportedError(f"input {position} is missing")
         return value
 
+    def first_inputs(self, count: int) -> tuple[Value, ...]:
+        """Returns the first `count` inputs, none of which may be absent."""
+        return tuple(map(self.input, range(count)))
+
     def integers(self, position: int, role: str) -> Array:
         data = self.input(position).data
         if data is None or data.dtype.kind != "i":

@@ -22,10 +22,6 @@ def _number(source: Operator, name: str, low: int = 0, high: int = LONGEST) -> i
     return int(value)
 
 
-def _inputs(source: Operator, count: int) -> tuple[Value, ...]:
-    return tuple(map(source.input, range(count)))
-
-
 def _history(source: Operator, shape: Shape) -> Value:
     """Returns new state for past samples, which has the input's type and starts as silence."""
     require_within("the number of samples to remember", math.prod(shape), 0, LONGEST)
@@ -46,16 +42,16 @@ def _channels(source: Operator, dtype: np.dtype[np.integer]) -> int:
 
 
 def _window(source: Operator) -> Reading:
-    return Taper(_number(source, "shift", high=31)), _inputs(source, 2)
+    return Taper(_number(source, "shift", high=31)), source.first_inputs(2)
 
 
 def _fft(kind: type[RealFft], source: Operator) -> Reading:
-    return kind(_number(source, "fft_length", 4, 2**16)), _inputs(source, 1)
+    return kind(_number(source, "fft_length", 4, 2**16)), source.first_inputs(1)
 
 
 def _energy(source: Operator) -> Reading:
     end = _number(source, "end_index")
-    return Energy(_number(source, "start_index", high=end), end), _inputs(source, 1)
+    return Energy(_number(source, "start_index", high=end), end), source.first_inputs(1)
 
 
 def _filter_bank(source: Operator) -> Reading:
@@ -66,7 +62,7 @@ def _filter_bank(source: Operator) -> Reading:
     falling, rising, *columns = tables
     bands = tuple(map(Band, *columns))[:count]
     require(len(bands) == count, f"{count - 1} channels need {count} bands, not {len(bands)}")
-    return FilterBank(bands, falling, rising), _inputs(source, 1)
+    return FilterBank(bands, falling, rising), source.first_inputs(1)
 
 
 def _spectral_subtraction(source: Operator) -> Reading:
@@ -84,12 +80,13 @@ def _spectral_subtraction(source: Operator) -> Reading:
 
 
 def _pcan(source: Operator) -> Reading:
-    return GainControl(_number(source, "snr_shift", high=63)), _inputs(source, 3)
+    return GainControl(_number(source, "snr_shift", high=63)), source.first_inputs(3)
 
 
 def _log(source: Operator) -> Reading:
     scale = _number(source, "output_scale", high=2**31 - 1)
-    return ChannelLog(scale, _number(source, "input_correction_bits", high=31)), _inputs(source, 1)
+    shift = _number(source, "input_correction_bits", high=31)
+    return ChannelLog(scale, shift), source.first_inputs(1)
 
 
 def _delay(source: Operator) -> Reading:
@@ -134,13 +131,13 @@ READERS = {
     "SignalDelay": _custom(_delay, "int16"),
     "SignalEnergy": _custom(_energy, "int16", "Bins outside the range are 0"),
     "SignalFftAutoScale": _custom(
-        lambda source: (AutoScale(), _inputs(source, 1)), "int16", outputs=2
+        lambda source: (AutoScale(), source.first_inputs(1)), "int16", outputs=2
     ),
     "SignalFilterBank": _custom(_filter_bank, "uint32", "Constant tables"),
     "SignalFilterBankLog": _custom(_log, "uint32"),
     "SignalFilterBankSpectralSubtraction": _custom(_spectral_subtraction, "uint32", outputs=2),
     "SignalFilterBankSquareRoot": _custom(
-        lambda source: (ChannelRoot(), _inputs(source, 2)), "uint64"
+        lambda source: (ChannelRoot(), source.first_inputs(2)), "uint64"
     ),
     "SignalFramer": _custom(_framer, "int16", _NOT_VALID, outputs=2),
     "SignalIrfft": _custom(partial(_fft, Irfft), *_FFT),

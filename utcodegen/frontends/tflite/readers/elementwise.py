@@ -7,9 +7,10 @@ from functools import partial, reduce
 import numpy as np
 
 from utcodegen.fixed import Activation
+from utcodegen.frontends.tflite.readers.arguments import NUMBERS
 from utcodegen.frontends.tflite.readers.scales import through_floats
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
-from utcodegen.ir import FLOAT32, INT8, INT16, INT32, Op, Quantization, TensorType, Value, require
+from utcodegen.ir import FLOAT32, INT8, INT16, INT32, Op, Quantization, TensorType, require
 from utcodegen.ops.arithmetic import Add, Arithmetic, Div, Mul, Prelu, SquaredDifference, Sub
 from utcodegen.ops.binary import Combine, Compare, Select
 from utcodegen.ops.constraints import (
@@ -26,16 +27,11 @@ from utcodegen.ops.sequence import sum_fraction_bits
 from utcodegen.ops.unary import Abs, LeakyRelu, Sampled, Sqrt, Unary
 
 _ALL_CODES = "int8 uint8 int16"
-_NUMBERS = f"{_ALL_CODES} int32 int64 float32"
 _SIGNED = "int8 int16 int32 int64 float32"
 
 
-def _operands(source: Operator, count: int) -> tuple[Value, ...]:
-    return tuple(map(source.input, range(count)))
-
-
 def _reader_for(op: Op, count: int) -> Callable[[Operator], Reading]:
-    return lambda source: (op, _operands(source, count))
+    return lambda source: (op, source.first_inputs(count))
 
 
 def _function(name: str, on_codes: Op | None, source: Operator) -> Reading:
@@ -60,7 +56,7 @@ def _sigmoid(name: str, source: Operator) -> Reading:
 
 
 def _leaky_relu(source: Operator) -> Reading:
-    return LeakyRelu(float(source.option("Alpha"))), _operands(source, 1)
+    return LeakyRelu(float(source.option("Alpha"))), source.first_inputs(1)
 
 
 def _quantize(source: Operator) -> Reading:
@@ -92,11 +88,11 @@ def _dequantize(source: Operator) -> Reading:
 
 
 def _arithmetic(kind: type[Arithmetic], source: Operator) -> Reading:
-    return kind(source.activation()), _operands(source, 2)
+    return kind(source.activation()), source.first_inputs(2)
 
 
 def _squared_difference(source: Operator) -> Reading:
-    op, operands, (out,) = SquaredDifference(), _operands(source, 2), source.outputs
+    op, operands, (out,) = SquaredDifference(), source.first_inputs(2), source.outputs
     types = tuple(x.type for x in operands)
     op.infer(types, source.outputs)
     if out.dtype in CODES and not op.is_precise(types, out):
@@ -105,7 +101,7 @@ def _squared_difference(source: Operator) -> Reading:
 
 
 def _add_n(source: Operator) -> Reading:
-    terms, (out,) = _operands(source, max(len(source.inputs), 2)), source.outputs
+    terms, (out,) = source.first_inputs(max(len(source.inputs), 2)), source.outputs
     require(
         all(x.type == terms[0].type for x in terms),
         "the inputs must all have the same type, shape, scale and zero point",
@@ -132,7 +128,7 @@ def _floored(name: str, source: Operator) -> Reading:
     TFLite divides the raw codes, which is right only for some scales. Others go through float32.
     """
     read, (out,) = _reader_for(Combine(name), 2), source.outputs
-    tensors = (*(x.type for x in _operands(source, 2)), out)
+    tensors = (*(x.type for x in source.first_inputs(2)), out)
     if not all(kind.dtype in CODES and kind.scale > 0 for kind in tensors):
         return read(source)
     a, b, _ = tensors
@@ -144,7 +140,7 @@ def _floored(name: str, source: Operator) -> Reading:
 
 def _select(source: Operator) -> Reading:
     """Reads SELECT, where a vector of conditions picks along the first axis, unlike SELECT_V2."""
-    condition, a, b = _operands(source, 3)
+    condition, a, b = source.first_inputs(3)
     if len(condition.type.shape) == 1:
         shape = condition.type.shape + (1,) * (len(a.type.shape) - 1)
         condition = source.add(Reshape(shape), (condition,), condition.type)
@@ -184,43 +180,43 @@ READERS = {
     "RELU6": _relu("RELU6"),
     "RELU_0_TO_1": replace(_relu("RELU_0_TO_1"), types="int8 uint8 float32"),
     "RELU_N1_TO_1": replace(_relu("RELU_N1_TO_1"), types="int8 uint8 float32"),
-    "CAST": Reader(_reader_for(Cast(), 1), f"{_NUMBERS} uint16 uint32 bool"),
+    "CAST": Reader(_reader_for(Cast(), 1), f"{NUMBERS} uint16 uint32 bool"),
     "DEQUANTIZE": Reader(
         _dequantize,
         f"{_ALL_CODES} float16",
         "A constant may have a scale per channel. Only a constant may be float16.",
     ),
     "QUANTIZE": Reader(_quantize, f"{_ALL_CODES} int32 float32"),
-    "ADD": Reader(partial(_arithmetic, Add), _NUMBERS),
+    "ADD": Reader(partial(_arithmetic, Add), NUMBERS),
     "ADD_N": Reader(_add_n, "int8 int32 float32"),
     "DIV": Reader(
         partial(_arithmetic, Div),
         f"{_ALL_CODES} int32 float32",
         "An int32 divisor of 0 is a run-time error. A quantized one saturates.",
     ),
-    "MUL": Reader(partial(_arithmetic, Mul), _NUMBERS),
-    "SUB": Reader(partial(_arithmetic, Sub), _NUMBERS),
+    "MUL": Reader(partial(_arithmetic, Mul), NUMBERS),
+    "SUB": Reader(partial(_arithmetic, Sub), NUMBERS),
     "SQUARED_DIFFERENCE": Reader(_squared_difference, "int8 int16 int32 float32"),
     "PRELU": Reader(_reader_for(Prelu(), 2), f"{_ALL_CODES} float32"),
     "FLOOR_DIV": Reader(partial(_floored, "FLOOR_DIV"), "int8 int16 int32 float32", _BY_ZERO),
     "FLOOR_MOD": Reader(partial(_floored, "FLOOR_MOD"), _SIGNED, _BY_ZERO),
     "LOGICAL_AND": Reader(_reader_for(Combine("LOGICAL_AND"), 2), "bool"),
     "LOGICAL_OR": Reader(_reader_for(Combine("LOGICAL_OR"), 2), "bool"),
-    "MAXIMUM": Reader(_reader_for(Combine("MAXIMUM"), 2), _NUMBERS),
-    "MINIMUM": Reader(_reader_for(Combine("MINIMUM"), 2), _NUMBERS),
+    "MAXIMUM": Reader(_reader_for(Combine("MAXIMUM"), 2), NUMBERS),
+    "MINIMUM": Reader(_reader_for(Combine("MINIMUM"), 2), NUMBERS),
     "POW": Reader(
         _reader_for(Combine("POW"), 2),
         "int32 float32",
         "A negative integer exponent is a run-time error.",
     ),
     **{
-        name: Reader(_reader_for(Compare(name), 2), f"{_NUMBERS} bool")
+        name: Reader(_reader_for(Compare(name), 2), f"{NUMBERS} bool")
         for name in ("EQUAL", "NOT_EQUAL")
     },
     **{
-        name: Reader(_reader_for(Compare(name), 2), _NUMBERS)
+        name: Reader(_reader_for(Compare(name), 2), NUMBERS)
         for name in ("GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL")
     },
-    "SELECT": Reader(_select, f"{_NUMBERS} bool"),
-    "SELECT_V2": Reader(_reader_for(Select(), 3), f"{_NUMBERS} bool"),
+    "SELECT": Reader(_select, f"{NUMBERS} bool"),
+    "SELECT_V2": Reader(_reader_for(Select(), 3), f"{NUMBERS} bool"),
 }
