@@ -1,4 +1,4 @@
-"""Checks that the Signal operators share. These operators ignore quantization scales."""
+"""Shared checks for the Signal operators, all of which ignore quantization scales."""
 
 from typing import Any
 

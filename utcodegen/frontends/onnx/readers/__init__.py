@@ -1,4 +1,4 @@
-"""Maps each ONNX operator to its reader. A name outside the standard domain has that prefix."""
+"""Maps each ONNX operator to its reader. Non-standard ones are prefixed with their domain."""
 
 from utcodegen.frontends.onnx.readers import (
     constants,
