@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from utcodegen.frontends.tflite.encode import encode
 
 import utcodegen
 from tests.cases.net import NONE, RELU, Net
 from tests.ops.true_results.checks import assert_codes_mean, assert_compiles_to_the_reference
 from tests.ops.true_results.layers.recurrent import LAYERS, UNITS, lstm, svdf
+from utcodegen.export.tflite.encode import encode
 
 
 @pytest.mark.parametrize("name", LAYERS)
