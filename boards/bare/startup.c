@@ -45,7 +45,7 @@ static void configure_core(void) {
   __asm__ volatile("dsb\n\tisb" ::: "memory");
 }
 
-/* Apart from ut_reset, so that the stack bound need not follow its indirect calls. */
+/* This is kept out of ut_reset, so that the stack bound can skip its indirect calls. */
 __attribute__((noinline)) void ut_run_constructors(void) {
   for (const Handler* constructor = ut_init_start; constructor < ut_init_end; ++constructor) {
     (*constructor)();

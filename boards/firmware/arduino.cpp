@@ -5,7 +5,7 @@
 
 namespace {
 
-// A USB port would send a packet for every byte.
+// Bytes are queued, because a USB port would otherwise send a packet for each one.
 uint8_t queued[63];
 uint32_t queued_count;
 

@@ -37,7 +37,7 @@ void ut_start_board(void) {
   if (UT_HAS_CACHES) enable_caches();
 }
 
-/* Repeats itself whenever a byte arrives, since nobody may have been listening the first time. */
+/* Prints the fault again whenever a byte arrives, in case nobody was listening at first. */
 __attribute__((used)) void ut_report_fault(uint32_t pc) {
   for (;;) {
     ut_print("\r\nFAULT: exception ");
@@ -56,7 +56,8 @@ __attribute__((used)) void ut_report_fault(uint32_t pc) {
   }
 }
 
-/* The stack may be what failed: the saved pc is read only from RAM, and the stack starts afresh. */
+/* The stack itself may have caused the fault. So this reads the saved pc only if its address is in
+ * RAM, and resets the stack pointer before it prints. */
 __attribute__((naked)) void ut_fault(void) {
   __asm__ volatile(
       ".syntax unified\n"

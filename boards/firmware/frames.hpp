@@ -38,7 +38,7 @@ struct Frame {
     ut_put(delimiter);
   }
 
-  // Skips whatever is not a whole frame. False if `next` gives -1 first.
+  // Reads until a whole, valid frame has arrived. Returns false if `next` gives -1 first.
   template <class Next>
   bool receive(Next next) {
     for (uint32_t count = 0;;) {

@@ -1,4 +1,5 @@
-// Finds damage to the model in memory. One sample cannot: most weights do not move its outputs.
+// Checks that the model's code and constants in memory are undamaged. Running one sample is not
+// enough, since most weights could change without changing its outputs.
 #ifndef UT_INTEGRITY_HPP
 #define UT_INTEGRITY_HPP
 
@@ -23,7 +24,7 @@ extern "C" const FirmwareSeal ut_seal = {{}, 0, {}, UT_MODEL};
 
 namespace {
 
-// Hides the address from the compiler, which would take the seal to be blank for ever.
+// Hides the address from the compiler, which would otherwise assume that the seal stays blank.
 const FirmwareSeal& seal() {
   const FirmwareSeal* address = &ut_seal;
   __asm__("" : "+r"(address));
@@ -39,8 +40,8 @@ bool is_as_linked() {
   return crc == seal().crc;
 }
 
-// A library with the hooks lists its arrays. This check needs no seal, so it serves any link, and
-// it finds damage that came before the link.
+// A library built with UT_TRACE lists its constant arrays. Checking those needs no seal, so it
+// works however the firmware was linked, and also finds damage from before the link.
 #ifdef UT_TRACE
 constexpr bool lists_arrays = true;
 

@@ -1,6 +1,7 @@
-// The computer asks and the board answers, one frame each. A repeated request gets the same
-// answer again, so either frame may be lost. A session carries the same two streams of bytes as
-// the emulator's harness: samples in; traced rows, laps and outputs out.
+// The board's side of the serial protocol. The computer sends a request frame, and the board
+// answers with one frame. A repeated request gets the same answer again, so either frame may be
+// lost. A session carries the same two streams of bytes as the emulator's harness: samples come in,
+// and traced rows, layer times (laps) and outputs go out.
 #include "monitor.h"
 
 #include "frames.hpp"
@@ -31,19 +32,20 @@ uint8_t session;  // the request that began it, or 0
 bool counts_cycles;
 uint64_t latest_ticks, lap_start;
 
-// Called before every use, because a debugger switches the counter off as it leaves.
+// Starts the cycle counter. Call it before every use, as a debugger stops it on detaching.
 void start_ticks() {
 #if __ARM_ARCH_ISA_THUMB == 2
   DEMCR = DEMCR | 1u << 24;
   DWT_LAR = 0xC5ACCE55;
   DWT_CTRL = DWT_CTRL | 1;
-  // Without the hooks nothing sees the counter wrap in an inference, so a slower timer is safer.
+  // Without the trace hooks, nothing would notice the cycle counter wrap during an inference. The
+  // board's slower timer is then safer, if there is one.
   counts_cycles = (DWT_CTRL & 1) && (reports_layers || !ut_timer_hertz());
 #endif
 }
 
-// The counters have 32 bits, which last 7 s at 600 MHz. This counts on, as long as it is called
-// once between two wraps, so the hooks call it.
+// Extends the 32-bit counter, which wraps after 7 s at 600 MHz, to 64 bits. It must be called at
+// least once between wraps, so the trace hooks call it.
 uint64_t ticks() {
   const uint32_t now = counts_cycles ? DWT_CYCCNT : ut_timer_ticks();
   return latest_ticks += now - static_cast<uint32_t>(latest_ticks);
@@ -81,7 +83,8 @@ void append(const void* from, uint32_t bytes) {
   answer.size += bytes;
 }
 
-// Any request but `more` is from a new connection: this session then runs out in silence.
+// Sends an answer and waits for the next request. Any request but `more` comes from a new
+// connection, and the current session then finishes without sending anything.
 void exchange(Answer kind) {
   const uint64_t before = ticks();
   send(kind);
@@ -112,7 +115,7 @@ void take(void* to, uint32_t bytes) {
   }
 }
 
-// Its last answer holds 0, or the error that the model returned.
+// Runs the computer's samples. The last answer holds 0, or the error that the model returned.
 void run_session() {
   session = request.kind();
   uint32_t samples = 0;
@@ -138,7 +141,7 @@ struct Verdict {
   uint64_t ticks;
 };
 
-// A damaged model is not run, since it might never return.
+// Runs the self-test. A damaged model is not run, since it might never return.
 Verdict test() {
   const auto fill = [](int input, uint32_t offset, void* to, uint32_t bytes) {
     const Pattern& pattern = golden_inputs[input];
@@ -160,7 +163,7 @@ Verdict test() {
 
 void append_word(uint32_t word) { append(&word, sizeof word); }
 
-// Every release begins its greeting alike, up to the end of the identity.
+// Answers a hello. The fields up to the end of the identity are the same in every release.
 void greet() {
   const Verdict verdict = test();
   static_assert(8 * 4 + sizeof identity + sizeof ut_seal.stamp <= decltype(answer)::limit,

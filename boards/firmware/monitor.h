@@ -13,8 +13,8 @@ extern "C" {
  * and returns 1 if it passed. */
 int ut_self_test(void);
 
-/* Returns at once if no byte is waiting. Enter repeats the self-test. Anything else is taken for
- * utcodegen, which is served until it has been silent for a second. */
+/* Returns at once if no byte is waiting. Enter repeats the self-test. Any other byte is assumed to
+ * come from utcodegen, whose requests are then served until it has been silent for a second. */
 void ut_serve(void);
 
 #ifdef __cplusplus

@@ -34,7 +34,7 @@ static const struct {
     {0x08, 5}, /* nRF52840 */
 };
 
-/* Such a chip opens its port only if both UICR and the firmware ask, so this repeats UICR. */
+/* Such a chip opens its debug port only if both UICR and the firmware ask, so copy UICR's value. */
 static void keep_debug_port_open(void) {
   for (uint32_t i = 0; i < sizeof locking / sizeof *locking; ++i) {
     if (FICR_PART == locking[i].part && FICR_REVISION >= locking[i].revision) {
@@ -66,7 +66,7 @@ void ut_start_chip(void) {
   UART(STARTRX) = 1;
   UART(STARTTX) = 1;
 #ifndef UT_NRF52
-  /* QEMU can leave its UART deaf until a timer runs. The chip has no SysTick, and ignores this. */
+  /* QEMU's UART may receive nothing until a timer runs. A real nRF51 has no SysTick to start. */
   SYST_RVR = UT_HERTZ / 100;
   SYST_CSR = 5; /* on the core's clock, with no interrupt */
 #endif

@@ -1,4 +1,4 @@
-// How the self-test's sample is kept in little flash.
+// The compact form in which flash holds the self-test's inputs and expected outputs.
 #ifndef UT_SAMPLE_HPP
 #define UT_SAMPLE_HPP
 

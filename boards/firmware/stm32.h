@@ -45,7 +45,7 @@ static void start_uart(uint32_t port_a, volatile uint32_t* port_enables, uint32_
   UART(CR1) = 0;
   UART(BRR) = bus_hertz / UT_BAUD * scale + (bus_hertz % UT_BAUD * scale + UT_BAUD / 2) / UT_BAUD;
 #ifndef UT_STM32F4
-  UART(CR3) = ignore_overruns; /* or the first one would stop the receiver */
+  UART(CR3) = ignore_overruns; /* otherwise the first overrun would stop the receiver */
 #endif
   UART(CR1) = uart_on | receiver_on | transmitter_on;
 }

@@ -30,7 +30,7 @@ static uint32_t uart_address(void) {
   return UT_UART == USART2 ? 0x40004400 : 0x40004800;
 }
 
-/* Each of its two steps has an enable bit, and a ready bit in the same place. */
+/* Over-drive starts in two steps. Each has an enable bit, and a ready bit at the same position. */
 static int start_overdrive(void) {
   for (uint32_t step = 1u << 16; step <= 1u << 17; step <<= 1) {
     PWR_CR |= step;

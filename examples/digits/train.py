@@ -49,7 +49,7 @@ def make_layers(random: np.random.Generator) -> list[Layer]:
 
 
 def forward(layers: list[Layer], images: Array) -> list[Array]:
-    """The input and each layer's output, flattened."""
+    """Returns the input and each layer's output, flattened."""
     values = [images]
     for layer in layers:
         out = (layer.patches(values[-1]) @ layer.weights.T).reshape(len(images), -1)
