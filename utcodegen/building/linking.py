@@ -52,9 +52,9 @@ def link_firmware(
 
 
 def firmware_suffixes(board: Board) -> list[str]:
-    return (
-        [] if board.framework else ["elf", "bin", "hex", *["uf2"] * (board.upload.drive == "uf2")]
-    )
+    if board.framework:
+        return []
+    return ["elf", "bin", "hex", "uf2"] if board.upload.drive == "uf2" else ["elf", "bin", "hex"]
 
 
 def _never_called(symbols: Mapping[str, int]) -> frozenset[int]:

@@ -89,7 +89,7 @@ def add_compile_options(parser: argparse.ArgumentParser, board_required: bool = 
         required=board_required,
         default=DEFAULT_BOARD,
         help="an id from `utcodegen boards`, a board file, or a core"
-        + " (default: %(default)s)" * (not board_required),
+        + ("" if board_required else " (default: %(default)s)"),
     )
     parser.add_argument(
         "--optimize",

@@ -31,4 +31,4 @@ def _paths(prefix: str) -> list[str]:
         return []
     is_hidden_wanted = prefix.startswith(".", len(folder))
     shown = (path for path in found if is_hidden_wanted or not path.name.startswith("."))
-    return [folder + path.name + "/" * path.is_dir() for path in shown]
+    return [folder + path.name + ("/" if path.is_dir() else "") for path in shown]

@@ -13,7 +13,7 @@ def add_samples(
     parser: argparse.ArgumentParser, required: bool = False, flag: str = "--input"
 ) -> None:
     add = parser.add_argument_group("samples").add_argument
-    purpose = _FORMATS + " (default: noise)" * (not required)
+    purpose = _FORMATS if required else f"{_FORMATS} (default: noise)"
     add(flag, dest="input", type=Path, required=required, metavar="PATH", help=purpose)
     add("--values", choices=get_args(Values), help="the input's integer codes, or real values")
     add(

@@ -147,7 +147,7 @@ def _port(route: Route, board: Board, timeout: float, ask: Ask | None) -> str | 
         return None
     if route.port and not board.framework:
         return route.port.device
-    deadline = time.monotonic() + timeout * bool(board.framework)
+    deadline = time.monotonic() + (timeout if board.framework else 0)
     while not (found := ports_of(board)) and time.monotonic() < deadline:
         time.sleep(_RETRY_SECONDS)
     chosen = route.port if route.port in found else choose(found, "serial port", "--port", ask)

@@ -43,10 +43,15 @@ def ways_to(board: Board) -> list[str]:
     A drive is preferred because it needs no tool, and says which board is behind it.
     """
     if board.is_bare_core or board.framework:
-        return ["platformio"] * bool(board.framework)
+        return ["platformio"] if board.framework else []
     upload = board.upload
-    offered = {"drive": upload.drive, "pyocd": upload.pyocd, "openocd": upload.openocd}
-    return [*filter(offered.get, offered), *["platformio"] * bool(board.platformio), "gdb"]
+    offered = {
+        "drive": upload.drive,
+        "pyocd": upload.pyocd,
+        "openocd": upload.openocd,
+        "platformio": board.platformio,
+    }
+    return [*filter(offered.get, offered), "gdb"]
 
 
 def find_route(board: Board, options: FlashOptions, ask: Ask | None) -> Route:

@@ -158,7 +158,8 @@ class Fitting:
                 f"the model needs about {weights:,} bytes of flash for its constants, and "
                 f"{board.id} has {board.flash.size:,}; shrink the model, or choose a larger board"
             )
-        held = sum(x.type.nbytes for x in graph.sources[settings.stream_input :])
+        stored_whole = graph.sources[1:] if settings.stream_input else graph.sources
+        held = sum(x.type.nbytes for x in stored_whole)
         held = max([held, *(x.type.nbytes for x in graph.outputs)])
         roomiest = max(other.ram_bytes for other in known_boards().values())
         if held > _HOPELESS * max(board.ram_bytes + sum(settings.ram_banks.values()), roomiest):

@@ -25,7 +25,7 @@ def boards_text(boards: Sequence[BoardInfo]) -> str:
             f"{board.ram_bytes // 2**10}K",
             board.framework or "bare metal",
             _TESTED[board.tested],
-            "with --optimize size" * (board.optimize == "size"),
+            "with --optimize size" if board.optimize == "size" else "",
         ]
         for board in boards
     )

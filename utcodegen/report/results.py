@@ -59,12 +59,14 @@ def _class_table(result: Evaluation) -> list[str]:
 
 
 def cross_check_text(check: CrossCheck) -> str:
-    kernels = " with its reference kernels" * (check.peer == "litert")
+    kernels = " with its reference kernels" if check.peer == "litert" else ""
     lines = [f"{check.peer} {check.version}{kernels} {_difference(check.outputs)}"]
     lines += _sources(check)
     if check.default_kernels:
         lines.append(f"With its default kernels it {_difference(check.default_kernels)}")
-    return "\n".join(lines + [f"  {check.note}"] * bool(check.note))
+    if check.note:
+        lines.append(f"  {check.note}")
+    return "\n".join(lines)
 
 
 def _difference(found: Difference) -> str:
@@ -83,7 +85,8 @@ def _sources(check: CrossCheck) -> Iterator[str]:
     for reason in dict.fromkeys(layer.explanation for layer in check.layers):
         layers = [layer for layer in check.layers if layer.explanation == reason]
         names = ", ".join(layer.layer for layer in islice(layers, _SHOWN))
-        more = f" and {len(layers) - _SHOWN} more" * (len(layers) > _SHOWN)
+        more = f" and {len(layers) - _SHOWN} more" if len(layers) > _SHOWN else ""
         largest = _by(max(layer.largest for layer in layers))
-        yield f"  From the same inputs, {names}{more} differ{'s' * (len(layers) == 1)} {largest}."
+        verb = "differs" if len(layers) == 1 else "differ"
+        yield f"  From the same inputs, {names}{more} {verb} {largest}."
         yield f"    {reason or _UNKNOWN}"

@@ -88,7 +88,8 @@ def find_emulator(board: Board) -> str | None:
 
 
 def emulator_advice(board: Board) -> str:
-    return "install qemu-system-arm" + f", or {INSTALL_TOOLS}" * bool(board.core.unicorn_model)
+    advice = "install qemu-system-arm"
+    return f"{advice}, or {INSTALL_TOOLS}" if board.core.unicorn_model else advice
 
 
 def require_emulator(board: Board) -> str:

@@ -36,7 +36,7 @@ def find_layout(rows: Iterator[Row], inputs: Sequence[Value], reading: Reading) 
     header = min(headings, key=lambda cells: len(set(cells)) < len(cells), default=[])
     width = max(len(header), len(first.cells))
     label, columns = _choose_columns(header, width, inputs, reading)
-    notes = [f"the values start on line {first.line}"] * bool(above)
+    notes = [f"the values start on line {first.line}"] if above else []
     if label is not None:
         notes.append(f"column {label + 1} holds the labels")
     if header and not _rows_per_sample(len(columns), inputs):
@@ -46,8 +46,10 @@ def find_layout(rows: Iterator[Row], inputs: Sequence[Value], reading: Reading) 
     if header:
         notes.append(f"the values are the columns {listed(header[i] for i in columns)}, in order")
         unused = [header[i] for i in sorted(set(range(width)) - {*columns, label})]
-        notes += [f"left out: {listed(name or 'the index' for name in unused)}"] * bool(unused)
-    notes += [f"every {height} rows are one sample"] * (height > 1)
+        if unused:
+            notes.append(f"left out: {listed(name or 'the index' for name in unused)}")
+    if height > 1:
+        notes.append(f"every {height} rows are one sample")
     # A short header of numbers may equal a sample by chance.
     is_long = len(set(header)) >= _LONG_HEADER
     words = header if is_long else [name for name in header if not is_number(name)]
@@ -74,9 +76,9 @@ def _choose_columns(
             return header.index(name)
         if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= width:
             return int(wanted) - 1
+        names = f", or one of {listed(header)}" if header else ""
         raise InputError(
-            f'it has no column "{printable(wanted)}"; '
-            f"give a number from 1 to {width}{f', or one of {listed(header)}' * bool(header)}"
+            f'it has no column "{printable(wanted)}"; give a number from 1 to {width}{names}'
         )
 
     skipped = set(map(place, reading.skip_columns))

@@ -74,7 +74,8 @@ def read_image(path: Path, inputs: Sequence[Value], reading: Reading) -> Stored:
     image, has_more_frames = _decode(read_bytes(path))
     size, channels, planar = _layout(inputs[0].type.shape, image.size)
     mode, unit = _MODES[channels], Unit.PIXEL
-    notes = [f"images are read as {_COLOURS[mode]}{', a plane for each channel' * planar}"]
+    planes = ", a plane for each channel" if planar else ""
+    notes = [f"images are read as {_COLOURS[mode]}{planes}"]
     if has_more_frames:
         notes.append("only the first frame is read of an image that has several")
     # more than 8 bits, which `convert` would clip

@@ -137,7 +137,7 @@ def _only_meaning(column: Column, coding: TensorType) -> str:
     if not column.is_whole or (float(coding.scale), coding.zero_point) == (1, 0):
         return "real"
     found = f"{column.name} holds whole numbers from {column.span()}"
-    pixels = ", or --pixels LOW HIGH if they are pixels" * column.lies_within(0, WHITE)
+    pixels = ", or --pixels LOW HIGH if they are pixels" if column.lies_within(0, WHITE) else ""
     if column.lies_within(limits.min, limits.max):
         raise InputError(
             f"{found}, which could be {coding.dtype} codes or real values (the input spans "
@@ -182,8 +182,7 @@ def _from_media(column: Column) -> Meaning:
     raise InputError(
         f"a model does not record how it takes pixels.{spans} Give the real values of black and "
         "white as in training: --pixels 0 1, --pixels -1 1 or --pixels 0 255"
-        + "; or --values codes to spread the pixels over all codes"
-        * bool(coding)
+        + ("; or --values codes to spread the pixels over all codes" if coding else "")
     )
 
 

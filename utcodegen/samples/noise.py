@@ -71,9 +71,9 @@ def _attempts(plain: list[bool]) -> Iterator[list[tuple[int, int] | None]]:
     The ranges apply first to the unquantized integer inputs only, and then to all inputs.
     """
     yield [None] * len(plain)
-    for span in _INDEX_SPANS * any(plain):
+    for span in _INDEX_SPANS if any(plain) else ():
         yield [span if is_plain else None for is_plain in plain]
-    for span in _INDEX_SPANS * (not all(plain)):
+    for span in () if all(plain) else _INDEX_SPANS:
         yield [span] * len(plain)
 
 

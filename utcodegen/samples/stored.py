@@ -99,7 +99,9 @@ def read_text(path: Path) -> str:
 
 def listed(names: Iterable[str]) -> str:
     first = [printable(name) for name in islice(names, _NAMES_SHOWN + 1)]
-    return ", ".join(first[:_NAMES_SHOWN] + ["..."] * (len(first) > _NAMES_SHOWN)) or "nothing"
+    if len(first) > _NAMES_SHOWN:
+        first[-1] = "..."
+    return ", ".join(first) or "nothing"
 
 
 def find_name(names: Iterable[str], *wanted: str) -> str | None:

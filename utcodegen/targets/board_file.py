@@ -97,7 +97,7 @@ def core_named(fields: Fields, key: str) -> str:
     """Returns our name for a core, from a data sheet's spelling such as Cortex-M4F or
     Cortex-M0+."""
     spelled = fields.match(key, r"(?:arm\W*)?(?:cortex\W?_?)?(m\d+)(\+|\W?plus)?f?", "cortex-m4")
-    name = f"cortex-{spelled[1].lower()}{'plus' * bool(spelled[2])}"
+    name = f"cortex-{spelled[1].lower()}{'plus' if spelled[2] else ''}"
     name = _CORE_ALIASES.get(name, name)
     return name if name in bare_cores() else fields.refuse(key, f"one of {', '.join(bare_cores())}")
 

@@ -84,7 +84,9 @@ def openocd_arguments(board: Board, probe: str | None) -> list[str]:
             f'"{printable(probe)}" is not a serial number; `utcodegen doctor` has them'
         )
     commands = [f"{server}_port disabled" for server in ("gdb", "tcl", "telnet")]
-    commands += [f"adapter serial {probe}"] * bool(probe) + [f"program {HEX} verify reset exit"]
+    if probe:
+        commands.append(f"adapter serial {probe}")
+    commands.append(f"program {HEX} verify reset exit")
     return _each("-f", list(board.upload.openocd)) + _each("-c", commands)
 
 

@@ -58,7 +58,8 @@ def harness_input(compiled: Compiled, samples: Samples) -> bytes:
 
 
 def _harness_pieces(compiled: Compiled, samples: Samples) -> Iterator[bytes]:
-    first = int(compiled.settings.stream_input)
+    """Yields the number of samples, then each sample's inputs, with a streamed input last."""
+    first = 1 if compiled.settings.stream_input else 0
     yield len(samples).to_bytes(4, "little")
     yield from (x.tobytes() for sample in samples for x in sample[first:] + sample[:first])
 
@@ -193,7 +194,7 @@ def compare(
         trace = runner.greeting.reports_layers
         mismatch = first_mismatch(compiled.graph, samples, checked(trace), [])
         tools = f"{compiled.board.id} at {runner.link.port}"
-        return Verification("device", tools, len(samples), layers * trace, mismatch)
+        return Verification("device", tools, len(samples), layers if trace else 0, mismatch)
     on_arm = isinstance(runner, EmulatorRunner)
     untraced = results_of(compiled, runner, samples, trace=False) if on_arm else iter(())
     mismatch = first_mismatch(compiled.graph, samples, checked(trace=True), untraced)
