@@ -38,7 +38,7 @@ from utcodegen.verification.execution import compare, reference_results
 from utcodegen.verification.peers import cross_check, require_peer
 from utcodegen.verification.profiling import measure, time_layers
 
-_UNSAID = Reading()
+_DEFAULT_READING = Reading()
 
 
 def compile(
@@ -101,7 +101,7 @@ def run(
 def read_samples(
     model: Model | PathLike,
     path: PathLike,
-    reading: Reading = _UNSAID,
+    reading: Reading = _DEFAULT_READING,
     *,
     stream: bool = False,
     progress: Counting | None = None,

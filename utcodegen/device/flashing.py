@@ -77,7 +77,7 @@ def flash(folder: Path, options: FlashOptions, ask: Ask | None) -> Flashed:
         where = "an adapter on the board's serial pins" if board.needs_adapter else "its port"
         return replace(flashed, notes=(f"To check the board's answer, give {where} with --port.",))
     try:
-        greeting = _answer(port, record, stamp, connection.timeout)
+        greeting = _await_new_firmware(port, record, stamp, connection.timeout)
     finally:
         if copy:  # a copy that was cut short is reported late, and explains any other error
             copy.require_no_complaint()
@@ -154,7 +154,7 @@ def _port(route: Route, board: Board, timeout: float, ask: Ask | None) -> str | 
     return chosen.device if chosen else None
 
 
-def _answer(port: str, record: Record, stamp: str | None, timeout: float) -> Greeting:
+def _await_new_firmware(port: str, record: Record, stamp: str | None, timeout: float) -> Greeting:
     """Waits for the new firmware to answer, and raises an error unless its self-test passed.
 
     A drive programs the chip after the copy, so the old firmware may still answer for a while.

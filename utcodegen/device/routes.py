@@ -61,15 +61,15 @@ def find_route(board: Board, options: FlashOptions, ask: Ask | None) -> Route:
     if options.drive:
         if not options.drive.is_dir():
             raise InputError(f"{options.drive} is not a folder; mount the board's drive first")
-        return Route("drive", _own([usb.drive_at(options.drive)], board)[0].path)
+        return Route("drive", _of_this_board([usb.drive_at(options.drive)], board)[0].path)
     ports, drives = ports_of(board), usb.drives()
     given = {options.connection.port, options.probe} - {None}
     named = [port for port in ports if given & {port.device, port.serial_number}]
-    ports = _own(named or ([] if options.probe else ports), board)
+    ports = _of_this_board(named or ([] if options.probe else ports), board)
     # An ST-LINK's serial number does not tell its board, but its drive does, if all are mounted.
     if len(drives) < len(usb.ports()):
         drives = [drive for drive in drives if drive.code in board.upload.codes]
-    drives = _own(drives, board) if board.upload.drive else []
+    drives = _of_this_board(drives, board) if board.upload.drive else []
     is_one_of_several = options.probe or (named and len(drives) > 1)
     if via == "drive" or (drives and not via and not is_one_of_several):
         if drive := choose(drives, "drive", "--drive", ask):
@@ -109,7 +109,7 @@ def _requested(board: Board, options: FlashOptions) -> str | None:
     return via
 
 
-def _own(found: Sequence[_Marked], board: Board) -> list[_Marked]:
+def _of_this_board(found: Sequence[_Marked], board: Board) -> list[_Marked]:
     """Keeps the ports or drives that may be this board's. Fails if all belong to other boards."""
     codes = board.upload.codes
     own = [each for each in found if not (each.code and codes) or each.code in codes]

@@ -21,9 +21,9 @@ _STACK_ALLOWANCE = 512  # until there is a linked image to measure
 _MONITOR_ALLOWANCE = 640  # for the serial monitor's frames and stack
 _LARGEST_FRAMEWORK_SHARE = 96 * 2**10
 # A model that needs this many times the memory is refused unplanned. No packing saves that much.
-_HOPELESS = 2
+_FAR_TOO_LARGE = 2
 _CODE_MARGIN = 1.4  # linked code, with the hooks, has been up to 1.25 times its estimate
-_ENDLESS = 2**32
+_UNLIMITED_BYTES = 2**32
 _GRAIN = 8  # bank sizes are multiples of this, so that every element is aligned
 
 # Planners are cached for as long as their graph lives, since every board and every choice of banks
@@ -56,7 +56,7 @@ class Fitting:
     def best(self, most_arena: int | None = None) -> Fit | None:
         """Returns the best plan that fits, or None. If a plan fits, one also does in more
         memory."""
-        self._refuse_the_hopeless()
+        self._refuse_if_far_too_large()
         settings = self.settings
         room = self.ram_limit - self.allowance
         room = room if most_arena is None else min(room, most_arena)
@@ -87,7 +87,7 @@ class Fitting:
     def ram_limit(self) -> int:
         """The main RAM that may be used, less any that a framework copies the model's code to."""
         board = self.board
-        if board.code_block_bytes and (plan := next(self._planners()).fastest((_ENDLESS,))):
+        if board.code_block_bytes and (plan := next(self._planners()).fastest((_UNLIMITED_BYTES,))):
             board = beside_code(board, round(code_bytes(plan) * _CODE_MARGIN))
         return ram_limit(board, self.settings)
 
@@ -146,14 +146,14 @@ class Fitting:
         arena = min(_rounded_up(plan.extent), plan.banks[0])
         return Fit(plan, dict(list(banks.items())[:count]), arena + self.allowance)
 
-    def _refuse_the_hopeless(self) -> None:
+    def _refuse_if_far_too_large(self) -> None:
         """Refuses a model that is far too large, to save the time of lowering and planning it.
 
         A model that is nearer to fitting goes on, so that the error can give its exact need.
         """
         graph, board, settings = self.graph, self.board, self.settings
         weights = _stored_bytes(x.data for node in graph.nodes for x in node.inputs)
-        if weights > _HOPELESS * board.flash.size:
+        if weights > _FAR_TOO_LARGE * board.flash.size:
             raise DoesNotFitError(
                 f"the model needs about {weights:,} bytes of flash for its constants, and "
                 f"{board.id} has {board.flash.size:,}; shrink the model, or choose a larger board"
@@ -162,7 +162,9 @@ class Fitting:
         held = sum(x.type.nbytes for x in stored_whole)
         held = max([held, *(x.type.nbytes for x in graph.outputs)])
         roomiest = max(other.ram_bytes for other in known_boards().values())
-        if held > _HOPELESS * max(board.ram_bytes + sum(settings.ram_banks.values()), roomiest):
+        if held > _FAR_TOO_LARGE * max(
+            board.ram_bytes + sum(settings.ram_banks.values()), roomiest
+        ):
             raise DoesNotFitError(
                 f"the model needs {held:,} bytes of RAM for its inputs, outputs and state alone, "
                 f"and {board.id} has {board.ram_bytes:,}; shrink them"

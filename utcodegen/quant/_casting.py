@@ -44,10 +44,10 @@ def cast(
     if source.dtype.kind in _TEXT:
         if target.kind in _TEXT:
             return source.astype(target)
-        source = _parsed(source, target)
-    source = _widened(numbers(source, "the values"))
+        source = _parse_strings(source, target)
+    source = _as_numpy_type(numbers(source, "the values"))
     if target.kind in _TEXT:
-        return np.array([_spelled(x) for x in source.flat], target).reshape(source.shape)
+        return np.array([_as_string(x) for x in source.flat], target).reshape(source.shape)
     with np.errstate(over="ignore", invalid="ignore"):
         if is_integer(target) or target.kind == "b":
             return source.astype(target)
@@ -62,7 +62,7 @@ def cast(
         return _rounded_to_odd(real).astype(target)
 
 
-def _widened(source: Array) -> Array:
+def _as_numpy_type(source: Array) -> Array:
     """Converts to a type of NumPy's own, as those of ml_dtypes do not all convert to each other."""
     if not is_extension(source.dtype):
         return source
@@ -91,23 +91,25 @@ def _powers_of_two(source: Array, saturate: bool, round_mode: RoundMode) -> Arra
     return np.where(is_nan, 255, exponent + 126 + goes_up).astype(np.uint8)
 
 
-def _parsed(texts: Array, target: DType) -> Array:
+def _parse_strings(texts: Array, target: DType) -> Array:
     try:
         if not is_integer(target):
             return np.array([float(text) for text in texts.flat]).reshape(texts.shape)
-        return np.array([_whole(text) % 2**64 for text in texts.flat], "u8").reshape(texts.shape)
+        return np.array([_parse_integer(text) % 2**64 for text in texts.flat], "u8").reshape(
+            texts.shape
+        )
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"cannot cast a string to {target}: {error}") from None
 
 
-def _whole(text: str) -> int:
+def _parse_integer(text: str) -> int:
     try:
         return int(text)  # exact beyond 2**53
     except ValueError:
         return int(float(text))
 
 
-def _spelled(number: np.generic) -> str:
+def _as_string(number: np.generic) -> str:
     if not isinstance(number, np.floating):
         return str(int(number.item()))
     word = np.format_float_positional(number, trim="-")

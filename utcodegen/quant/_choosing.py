@@ -46,7 +46,7 @@ def choose_params(
     bounds = None
     if is_float(code):
         require(not reduce_range, f"reduce_range is for integer codes, not for {code}")
-        scale, zero_point = _usable(np.maximum(-low, high) / largest_float(code)), np.array(0)
+        scale, zero_point = _valid_scale(np.maximum(-low, high) / largest_float(code)), np.array(0)
     else:
         first, last = (limit >> bool(reduce_range) for limit in integer_limits(code))
         if symmetric and convention not in PYTORCH:
@@ -54,9 +54,9 @@ def choose_params(
         require(first < last, f"too few codes of {code} are left; use a wider type or range")
         bounds = first, last
         if convention not in PYTORCH:
-            scale, zero_point = _spanning(low, high, bounds, symmetric, convention)
+            scale, zero_point = _from_range(low, high, bounds, symmetric, convention)
         elif real.size:
-            scale, zero_point = _observed(low, high, bounds, symmetric)
+            scale, zero_point = _from_range_as_pytorch(low, high, bounds, symmetric)
         else:
             scale, zero_point = np.ones_like(low), np.array(0)
     return Params(
@@ -84,7 +84,7 @@ def _extremes(real: Array, axis: int | None, block_size: int) -> tuple[Array, Ar
     return np.asarray(real.min(others, initial=0)), np.asarray(real.max(others, initial=0))
 
 
-def _usable(scale: Array) -> Array:
+def _valid_scale(scale: Array) -> Array:
     """Replaces a scale of 0 by 1, and raises a subnormal one, which some processors treat as 0."""
     return np.where(scale > 0, np.maximum(scale, _FLOAT32.tiny), 1.0)
 
@@ -93,17 +93,17 @@ def _middle(bounds: tuple[int, int]) -> Array:
     return np.array((sum(bounds) + 1) // 2)
 
 
-def _spanning(
+def _from_range(
     low: Array, high: Array, bounds: tuple[int, int], symmetric: bool, convention: Convention
 ) -> tuple[Array, Array]:
     first, last = bounds
     if symmetric:
-        return _usable(2 * np.maximum(-low, high) / (last - first)), _middle(bounds)
-    scale = _usable((high - low) / (last - first))
+        return _valid_scale(2 * np.maximum(-low, high) / (last - first)), _middle(bounds)
+    scale = _valid_scale((high - low) / (last - first))
     return scale, np.where(low == high, 0, nearest(first - low / scale, convention))
 
 
-def _observed(
+def _from_range_as_pytorch(
     low: Array, high: Array, bounds: tuple[int, int], symmetric: bool
 ) -> tuple[Array, Array]:
     """Returns the scale and zero point as PyTorch's min/max observers compute them, in float32."""

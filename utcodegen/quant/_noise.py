@@ -30,7 +30,7 @@ def snr(reference: Nested, actual: Nested) -> Snr:
 
     They are two arrays of one shape, or two lists of arrays that are nested alike.
     """
-    if _is_nest(reference) or _is_nest(actual):
+    if _is_nested(reference) or _is_nested(actual):
         parts = [snr(*pair) for pair in _pairs(reference, actual)]
         signal = math.hypot(*(part.signal for part in parts))
         noise = math.hypot(*(part.noise for part in parts))
@@ -49,12 +49,12 @@ def snr(reference: Nested, actual: Nested) -> Snr:
 def snr_each(reference: Sequence[Nested], actual: Sequence[Nested]) -> list[Any]:
     """Returns an `Snr` for each pair of arrays in two lists, in a list that is nested alike."""
     return [
-        snr_each(wanted, found) if _is_nest(wanted) else snr(wanted, found)
+        snr_each(wanted, found) if _is_nested(wanted) else snr(wanted, found)
         for wanted, found in _pairs(reference, actual)
     ]
 
 
-def _is_nest(item: object) -> bool:
+def _is_nested(item: object) -> bool:
     """Whether `item` is a list of arrays or lists. A list of plain numbers is one array."""
     return isinstance(item, list | tuple) and not all(map(np.isscalar, item))
 

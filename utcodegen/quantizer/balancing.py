@@ -25,7 +25,7 @@ from utcodegen.reference import run_graph
 _WEAKEST = 1 / 16
 # The share of the gap to the strongest channel that is closed, in octaves. The rest leaves room for
 # other data, and limits the change to the weights.
-_SHARE = 0.5
+_GAP_CLOSED = 0.5
 
 
 def balance_channels(graph: Graph, samples: Iterable[Sequence[Array]], recipe: Recipe) -> Graph:
@@ -34,7 +34,7 @@ def balance_channels(graph: Graph, samples: Iterable[Sequence[Array]], recipe: R
         for x, peaks in reach.items():
             np.maximum(peaks, np.abs(known[x]).reshape(-1, len(peaks)).max(axis=0), out=peaks)
     gains = {
-        x: np.maximum(peaks / peaks.max(), _WEAKEST) ** -_SHARE
+        x: np.maximum(peaks / peaks.max(), _WEAKEST) ** -_GAP_CLOSED
         for x, peaks in reach.items()
         if 0 < peaks.max() < np.inf
     }

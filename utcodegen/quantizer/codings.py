@@ -66,22 +66,26 @@ def choose_codings(
     graph: Graph, ranges: Ranges, islands: Collection[Node], dtype: np.dtype[Any]
 ) -> Codings:
     nodes = [node for node in graph.nodes if node not in islands]
-    fixed = {value: kind for node in nodes for value, kind in _fixed(node, ranges, dtype)}
+    fixed = {
+        value: kind for node in nodes for value, kind in _dictated_codings(node, ranges, dtype)
+    }
     # A tensor that was always 0 has no range, so it gets the median one. A scale far from the
     # others could overflow a kernel.
     usual = median([span.reach for span in ranges.values() if span.reach] or [1.0])
     codings: Codings = {}
-    for group in _groups(graph, nodes, ranges):
+    for group in _sharing_groups(graph, nodes, ranges):
         span = Range(0, 0).hull(*(ranges[value] for value in group))
         free = Range(0, 0).hull(*(ranges[value] for value in group if value not in fixed))
         given = (fixed[value] for value in group if value in fixed)
-        kind = next((kind for kind in given if _holds(kind, free)), None)
+        kind = next((kind for kind in given if _covers(kind, free)), None)
         kind = kind or spanning(span if span.reach else Range(-usual, usual), dtype)
         codings |= {value: replace(kind, shape=value.type.shape) for value in group}
     return codings
 
 
-def _fixed(node: Node, ranges: Ranges, dtype: np.dtype[Any]) -> Iterator[tuple[Value, TensorType]]:
+def _dictated_codings(
+    node: Node, ranges: Ranges, dtype: np.dtype[Any]
+) -> Iterator[tuple[Value, TensorType]]:
     """Yields the outputs of `node` whose coding is dictated by its kernel, each with that
     coding."""
     if coding := fixed_coding(node.op, dtype):
@@ -95,13 +99,13 @@ def _fixed(node: Node, ranges: Ranges, dtype: np.dtype[Any]) -> Iterator[tuple[V
             yield node.outputs[-1], spanning(span, INT16)
 
 
-def _holds(kind: TensorType, span: Range) -> bool:
+def _covers(kind: TensorType, span: Range) -> bool:
     """Whether the coding covers `span`, to within one step."""
     codes, (low, high) = np.iinfo(kind.dtype), np.divide(span, float(kind.scale)) + kind.zero_point
     return bool(codes.min - 1 <= low and high <= codes.max + 1)
 
 
-def _groups(graph: Graph, nodes: list[Node], ranges: Ranges) -> list[list[Value]]:
+def _sharing_groups(graph: Graph, nodes: list[Node], ranges: Ranges) -> list[list[Value]]:
     """Partitions the tensors into groups that must share one coding."""
     ties: list[tuple[Value, ...]] = [(state.old, state.new) for state in graph.states]
     ties += ((*node.inputs, *node.outputs) for node in nodes if keeps_scale(node.op))

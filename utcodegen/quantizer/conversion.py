@@ -42,7 +42,9 @@ class Conversion:
 
 
 def convert(graph: Graph, calibration: Calibration, recipe: Recipe) -> Conversion:
-    graph = replace(graph, nodes=tuple(_quickest(n, calibration, recipe) for n in graph.nodes))
+    graph = replace(
+        graph, nodes=tuple(_with_fastest_form(n, calibration, recipe) for n in graph.nodes)
+    )
     islands = float_islands(graph, recipe)
     # If a node turns out to stay float, its tensors no longer share a coding, so choose again.
     while True:
@@ -64,7 +66,7 @@ def writable(graph: Graph, can_write: Callable[[Node], bool]) -> Graph:
     return with_fallbacks(graph, can_write)
 
 
-def _quickest(node: Node, calibration: Calibration, recipe: Recipe) -> Node:
+def _with_fastest_form(node: Node, calibration: Calibration, recipe: Recipe) -> Node:
     """Picks the fastest accurate form of a normalization. Other nodes are returned unchanged.
 
     This comes before the codings are chosen, since the short form fixes the scale of its output.

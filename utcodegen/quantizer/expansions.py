@@ -33,7 +33,7 @@ def expand(node: Node, step: Steps) -> None:
     zero, is_whole = constant_like(0, x.type), x.type.dtype == INT32
     match node.op:
         case Unary("SIGN"):
-            step(Sub(), *(step(Cast(), _test(name, x, 0, step)) for name in ("GREATER", "LESS")))
+            step(Sub(), *(step(Cast(), _compare(name, x, 0, step)) for name in ("GREATER", "LESS")))
         case Unary("NEG"):
             step(Sub(), zero, x)
         case Unary("ABS"):
@@ -49,25 +49,27 @@ def expand(node: Node, step: Steps) -> None:
         case Combine("POW"):
             _power(x, last, step)
         case Product() as op:
-            _in_pairs(Mul(), op, x, step)
+            _reduce_in_pairs(Mul(), op, x, step)
         case Mean() as op if is_whole:
-            step(Div(), _in_pairs(Add(), op, x, step), constant_like(op.count(x.type), x.type))
+            step(
+                Div(), _reduce_in_pairs(Add(), op, x, step), constant_like(op.count(x.type), x.type)
+            )
         case Sum() as op if is_whole:
-            _in_pairs(Add(), op, x, step)
+            _reduce_in_pairs(Add(), op, x, step)
         case ExtremePosition(axes, _, greatest) as op if is_whole:
             best = step(Extreme(axes, True, greatest), x, kind=x.type)
             step(replace(op, greatest=True), step(Compare("EQUAL"), x, best, kind=_TRUTH))
         case CumulativeSum() as op if is_whole:
             _running_sum(op, x, step)
         case Extreme(greatest=greatest) as op if is_whole:
-            _in_pairs(_MAXIMUM if greatest else _MINIMUM, op, x, step)
+            _reduce_in_pairs(_MAXIMUM if greatest else _MINIMUM, op, x, step)
         case TopK(k) if not is_whole and 0 < k <= _MOST_RANKED:
-            _top(k, x, step)
+            _top_k(k, x, step)
     if step and step[-1].outputs[0].type.shape != out.shape:
         step(Reshape(out.shape), *step[-1].outputs)
 
 
-def _test(relation: str, x: Value, number: int, step: Steps) -> Value:
+def _compare(relation: str, x: Value, number: int, step: Steps) -> Value:
     return step(Compare(relation), x, constant_like(number, x.type), kind=_TRUTH)
 
 
@@ -101,13 +103,13 @@ def _power(x: Value, y: Value, step: Steps) -> None:
         step(Unary("EXP"), step(Mul(), y, step(Unary("LOG"), x)))
     else:
         size = step(Unary("EXP"), step(Mul(), y, step(Unary("LOG"), step(Unary("ABS"), x))))
-        is_odd = _test("EQUAL", step(Combine("FLOOR_MOD"), y, 2.0), 1, step)
-        flips = step(Combine("LOGICAL_AND"), is_odd, _test("LESS", x, 0, step), kind=_TRUTH)
+        is_odd = _compare("EQUAL", step(Combine("FLOOR_MOD"), y, 2.0), 1, step)
+        flips = step(Combine("LOGICAL_AND"), is_odd, _compare("LESS", x, 0, step), kind=_TRUTH)
         signed = step(Select(), flips, step(Unary("NEG"), size), size)
-        step(Select(), _test("EQUAL", y, 0, step), 1.0, signed)
+        step(Select(), _compare("EQUAL", y, 0, step), 1.0, signed)
 
 
-def _part(x: Value, axis: int, start: int, stop: int, step: Steps) -> Value:
+def _slice(x: Value, axis: int, start: int, stop: int, step: Steps) -> Value:
     return step(picking(positions(x.type.shape).take(range(start, stop), axis), x.type), x)
 
 
@@ -117,13 +119,13 @@ def _running_sum(op: CumulativeSum, x: Value, step: Steps) -> None:
     for turn in range((length - 1).bit_length()):
         gap, margins = 2**turn, [(0, 0)] * len(x.type.shape)
         margins[op.axis], start = ((0, gap), gap) if op.reverse else ((gap, 0), 0)
-        earlier = _part(total, op.axis, start, start + length - gap, step)
+        earlier = _slice(total, op.axis, start, start + length - gap, step)
         total = step(Add(), total, step(Pad(tuple(margins)), earlier))
     if op.exclusive:
         step(Sub(), total, x)
 
 
-def _in_pairs(join: Op, op: Reduce, x: Value, step: Steps) -> Value:
+def _reduce_in_pairs(join: Op, op: Reduce, x: Value, step: Steps) -> Value:
     """Reduces by joining the two halves of each axis until one element is left. The rank is
     kept."""
     x = step(Reshape(x.type.shape), x) if op.count(x.type) == 1 else x
@@ -131,13 +133,13 @@ def _in_pairs(join: Op, op: Reduce, x: Value, step: Steps) -> Value:
         odd_ones = []
         while (length := x.type.shape[axis]) > 1:
             half = length // 2
-            odd_ones += [_part(x, axis, length - 1, length, step)] if length % 2 else []
-            x = step(join, _part(x, axis, 0, half, step), _part(x, axis, half, 2 * half, step))
+            odd_ones += [_slice(x, axis, length - 1, length, step)] if length % 2 else []
+            x = step(join, _slice(x, axis, 0, half, step), _slice(x, axis, half, 2 * half, step))
         x = reduce(lambda a, b: step(join, a, b), odd_ones, x)
     return x
 
 
-def _marks(indices: Value, depth: int, axis: int, step: Steps) -> Value:
+def _one_hot_mask(indices: Value, depth: int, axis: int, step: Steps) -> Value:
     """Returns a boolean one-hot mask of `indices`, along a new axis of length `depth`."""
     shape = indices.type.shape
     spread = step(Reshape((*shape[:axis], 1, *shape[axis:])), indices, kind=indices.type)
@@ -146,11 +148,11 @@ def _marks(indices: Value, depth: int, axis: int, step: Steps) -> Value:
 
 
 def _one_hot(op: OneHot, indices: Value, on: Value, off: Value, step: Steps) -> None:
-    marks = _marks(indices, op.depth, op.axis, step)
+    marks = _one_hot_mask(indices, op.depth, op.axis, step)
     step(Select(), marks, step(Reshape(()), on), step(Reshape(()), off))
 
 
-def _top(k: int, x: Value, step: Steps) -> None:
+def _top_k(k: int, x: Value, step: Steps) -> None:
     """Computes TopK by taking the maximum k times, and replacing it by minus infinity each time."""
     *rows, depth = x.type.shape
     axis, values, places = len(rows), [], []
@@ -159,6 +161,6 @@ def _top(k: int, x: Value, step: Steps) -> None:
         place = step(ExtremePosition((axis,), False, True), x, kind=_INDEX)
         values.append(step(Extreme((axis,), True, True), x))
         places.append(step(Reshape((*rows, 1)), place, kind=_INDEX))
-        x = step(Select(), _marks(place, depth, axis, step), -np.inf, x)
+        x = step(Select(), _one_hot_mask(place, depth, axis, step), -np.inf, x)
     step(Concatenate(axis), *values)
     step(Concatenate(axis), *places, kind=_INDEX)

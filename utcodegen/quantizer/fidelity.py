@@ -18,7 +18,7 @@ from utcodegen.reference import evaluate, read, run_graph
 
 # A sample is an outlier if its output is this many times larger than usual. The factor is higher
 # than for inputs, since an output of few elements varies much by chance.
-_FAR = 5
+_OUTLIER_FACTOR = 5
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class _Tally:
     def outliers(self) -> list[int]:
         """Returns the samples that are so large that they alone would raise the overall ratio."""
         norms = np.array(self._norms)
-        large = far_larger(norms[:, 0], _FAR)
+        large = far_larger(norms[:, 0], _OUTLIER_FACTOR)
         if self._is_bounded or _pooled(norms[~large]) >= _pooled(norms):
             return []
         return np.flatnonzero(large).tolist()
@@ -92,7 +92,7 @@ def measure(
     reals, again = tee(samples)
     coded = (_recode(sample, graph.inputs, integer.inputs) for sample in again)
     for exact, known in zip(run_graph(graph, reals), run_graph(integer, coded), strict=True):
-        for node, result in _alone(graph, conversion, exact):
+        for node, result in _run_each_alone(graph, conversion, exact):
             out, made = node.outputs[0], conversion.nodes[node].outputs[0]
             compare(so_far, node, exact[out], known[made])
             if result is not None:
@@ -108,7 +108,7 @@ def measure(
     )
 
 
-def _alone(
+def _run_each_alone(
     graph: Graph, conversion: Conversion, exact: dict[Value, Array]
 ) -> Iterator[tuple[Node, Array | None]]:
     """Yields each node's result when it runs alone, on float values rounded to its input codes.

@@ -29,7 +29,7 @@ from utcodegen.ops.reduce import ExtremePosition
 from utcodegen.quantizer.kernels import selects
 from utcodegen.reference import run_graph
 
-_AS_THEY_ARE = Quantization((np.float32(1),), (0,))
+_UNIT_SCALE = Quantization((np.float32(1),), (0,))
 
 
 def retype_integers(graph: Graph) -> Graph:
@@ -42,7 +42,7 @@ def retype_integers(graph: Graph) -> Graph:
 
     def new_type(kind: TensorType) -> TensorType:
         if kind.dtype == UINT8 and not kind.scale:
-            return replace(kind, quantization=_AS_THEY_ARE)
+            return replace(kind, quantization=_UNIT_SCALE)
         return replace(kind, dtype=INT32) if kind.dtype == INT64 and narrows else kind
 
     return _retyped(graph, new_type)
@@ -100,7 +100,7 @@ def _retyped(graph: Graph, new_type: Callable[[TensorType], TensorType]) -> Grap
         if isinstance(op, ControlFlow):
             first, second = (_retyped(inner, new_type) for inner in op.graphs)
             op = replace(op, graphs=(first, second))
-        elif op == Cast() and inputs[0].type.quantization == _AS_THEY_ARE:
+        elif op == Cast() and inputs[0].type.quantization == _UNIT_SCALE:
             op = Dequantize() if node.outputs[0].type.dtype == FLOAT32 else op
         return Node(op, inputs, changed(node.outputs), node.origin)
 

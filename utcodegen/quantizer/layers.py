@@ -140,19 +140,19 @@ def _require_no_overflow(node: Node) -> None:
     elif isinstance(op, Aligned) or (isinstance(op, Mul) and x.dtype == INT16):
         require(op.ratio(node.input_types, out) < 1, _OVERFLOW)
     elif isinstance(op, LeakyRelu | Prelu):
-        require(_steps(x) * 2 * float(x.scale) / float(out.scale) < 2**31, _OVERFLOW)
+        require(_largest_offset(x) * 2 * float(x.scale) / float(out.scale) < 2**31, _OVERFLOW)
     elif isinstance(op, Sum | Mul | Requantize | Abs) or (
         isinstance(op, MatMul) and x.dtype == INT8
     ):
-        largest = _steps(x) * (op.count(x) if isinstance(op, Sum) else 1)
-        largest *= _steps(node.inputs[1].type) if isinstance(op, Mul | MatMul) else 1
+        largest = _largest_offset(x) * (op.count(x) if isinstance(op, Sum) else 1)
+        largest *= _largest_offset(node.inputs[1].type) if isinstance(op, Mul | MatMul) else 1
         largest *= node.inputs[1].type.shape[-1] if isinstance(op, MatMul) else 1
         requant = node.requant()
         assert requant
         require(largest << max(int(requant.shift.max()), 0) <= 2**31, _OVERFLOW)
 
 
-def _steps(kind: TensorType) -> int:
+def _largest_offset(kind: TensorType) -> int:
     """Returns the greatest distance of a code from the zero point."""
     codes = np.iinfo(kind.dtype)
     return max(codes.max - kind.zero_point, kind.zero_point - codes.min)

@@ -14,7 +14,7 @@ from utcodegen.ir import INT8, Array, Graph
 from utcodegen.quantizer.kernels import is_real
 from utcodegen.quantizer.recipe import Recipe
 
-_FAR = 3  # an outlier is more than this many times larger than the rest
+_OUTLIER_FACTOR = 3  # an outlier is more than this many times larger than the rest
 # An outlier this many times larger would leave the other samples less than 5 bits of 8, or 8 bits
 # of 16.
 _RUINOUS_INT8, _RUINOUS_INT16 = 8, 256
@@ -44,7 +44,7 @@ def find_outliers(graph: Graph, peaks: Array, recipe: Recipe) -> list[Outlier]:
     ruinous = _RUINOUS_INT8 if recipe.activations == INT8 else _RUINOUS_INT16
 
     def of_input(position: int, sizes: Array) -> Iterator[Outlier]:
-        found = far_larger(sizes, _FAR)
+        found = far_larger(sizes, _OUTLIER_FACTOR)
         usual = float(sizes[~found].max())
         for number in np.flatnonzero(found).tolist():
             peak = float(sizes[number])

@@ -20,7 +20,7 @@ Ranges = dict[Value, Range]
 
 MASKED = -1000  # a softmax's input below this has had a mask added
 _EVERYTHING = Range(-math.inf, math.inf)
-_VANISHED = 12  # exp(-12) is less than half a step of any softmax output
+_NEGLIGIBLE_EXPONENT = 12  # exp(-12) is less than half a step of any softmax output
 
 
 def range_of(value: Value, ranges: Mapping[Value, Range]) -> Range:
@@ -68,7 +68,7 @@ def relevant(
         outputs = [narrowed(out) for out in computed_reals(node.outputs)]
         for position, x in enumerate(node.inputs):
             if node in floors and isinstance(node.op, Softmax):
-                need = Range(floors[node] - _VANISHED / node.op.beta, math.inf)
+                need = Range(floors[node] - _NEGLIGIBLE_EXPONENT / node.op.beta, math.inf)
             elif isinstance(node.op, Unary) and node not in islands:
                 need = _unsaturated(node.op.name, 8 if recipe.activations == INT8 else 16)
             else:

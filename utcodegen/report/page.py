@@ -28,9 +28,9 @@ class _Row:
 
 def report_page(report: Report) -> str:
     unit, costs = _costs(report)
-    total, dearest = sum(costs) or 1, max(costs, default=0) or 1
+    total, highest = sum(costs) or 1, max(costs, default=0) or 1
     rows = [
-        _Row(place, layer, cost, cost / total, cost / dearest, report.live_bytes[place])
+        _Row(place, layer, cost, cost / total, cost / highest, report.live_bytes[place])
         for place, (layer, cost) in enumerate(zip(report.layers, costs, strict=True))
     ]
     by_operator: Counter[str] = Counter()

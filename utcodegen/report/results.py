@@ -61,7 +61,7 @@ def _class_table(result: Evaluation) -> list[str]:
 def cross_check_text(check: CrossCheck) -> str:
     kernels = " with its reference kernels" if check.peer == "litert" else ""
     lines = [f"{check.peer} {check.version}{kernels} {_difference(check.outputs)}"]
-    lines += _sources(check)
+    lines += _differing_layers(check)
     if check.default_kernels:
         lines.append(f"With its default kernels it {_difference(check.default_kernels)}")
     if check.note:
@@ -79,7 +79,7 @@ def _by(largest: float) -> str:
     return f"by up to {largest:.3g}" if math.isfinite(largest) else "in size or in what is finite"
 
 
-def _sources(check: CrossCheck) -> Iterator[str]:
+def _differing_layers(check: CrossCheck) -> Iterator[str]:
     if check.outputs.differing and not check.layers:
         yield f"  No layer that it shows is the source. {_UNKNOWN}"
     for reason in dict.fromkeys(layer.explanation for layer in check.layers):

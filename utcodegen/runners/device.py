@@ -17,9 +17,9 @@ _GREETING, _WANTED, _DATA, _DONE = b"G", b"W", b"D", b"F"
 _VERDICT = struct.Struct("<5I")
 # The greeting's fields after the identity: the upper half of the ticks, whether the CRCs match, the
 # arena's size and the stamp.
-_SEQUEL = struct.Struct("<3I8s")
+_LATER_FIELDS = struct.Struct("<3I8s")
 # The firmware in a project that 0.1.0 built sends none of those fields, and can still be flashed.
-_NO_SEQUEL = _SEQUEL.pack(0, True, 0, b"")
+_LATER_DEFAULTS = _LATER_FIELDS.pack(0, True, 0, b"")
 _ATTEMPTS = 3
 
 
@@ -45,11 +45,13 @@ class Greeting:
 def greet(link: Link, timeout: float) -> Greeting:
     for _ in range(_ATTEMPTS):  # the first answer may belong to an earlier connection
         kind, payload = link.ask(_HELLO, b"", timeout)
-        text, _, sequel = payload[_VERDICT.size :].partition(b"\0")
+        text, _, later = payload[_VERDICT.size :].partition(b"\0")
         identity = text.decode("ascii", "replace")
         if kind == _GREETING and re.fullmatch(r"\w+ [\w-]+ \w+", identity):
             passed, ticks, tick_hertz, core_hertz, layers = _VERDICT.unpack_from(payload)
-            wraps, intact, arena, stamp = _SEQUEL.unpack_from(sequel + _NO_SEQUEL[len(sequel) :])
+            wraps, intact, arena, stamp = _LATER_FIELDS.unpack_from(
+                later + _LATER_DEFAULTS[len(later) :]
+            )
             return Greeting(
                 bool(passed),
                 wraps << 32 | ticks,

@@ -54,7 +54,7 @@ def _is_header(first: Row, below: list[Row], has_header: bool, reading: Reading)
     if is_from_pandas and not first.cells[0]:
         return True
     places = [i for i in numeric if str(i + 1) not in chosen]
-    is_suspect = (is_from_pandas and len(numeric) > 2) or _is_unlike(
+    is_suspect = (is_from_pandas and len(numeric) > 2) or _looks_like_an_axis(
         _numbers([first], places), _numbers(others, places), has_header
     )
     for i in () if has_header else sorted(set(range(len(first.cells))) - set(numeric)):
@@ -84,7 +84,7 @@ def _numbers(rows: Sequence[Row], places: Sequence[int]) -> Array:
 
 
 @np.errstate(all="ignore")
-def _is_unlike(first: Array, others: Array, has_header: bool) -> bool:
+def _looks_like_an_axis(first: Array, others: Array, has_header: bool) -> bool:
     """Whether the first row's numbers look like an axis, and unlike the other rows.
 
     The fewer the columns, the more evidence is needed, since short rows are often sorted by chance.

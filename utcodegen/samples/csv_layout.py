@@ -42,7 +42,7 @@ def find_layout(rows: Iterator[Row], inputs: Sequence[Value], reading: Reading) 
     if header and not _rows_per_sample(len(columns), inputs):
         columns = _without_text(columns, probed, inputs)
     if not (height := _rows_per_sample(len(columns), inputs)):
-        raise _misfit(columns, header, inputs)
+        raise _wrong_width_error(columns, header, inputs)
     if header:
         notes.append(f"the values are the columns {listed(header[i] for i in columns)}, in order")
         unused = [header[i] for i in sorted(set(range(width)) - {*columns, label})]
@@ -112,7 +112,9 @@ def _rows_per_sample(width: int, inputs: Sequence[Value]) -> int:
     return size // width if fits and width else 0
 
 
-def _misfit(columns: list[int], header: list[str], inputs: Sequence[Value]) -> InputError:
+def _wrong_width_error(
+    columns: list[int], header: list[str], inputs: Sequence[Value]
+) -> InputError:
     names = f" ({listed(header[i] for i in columns)})" if header else ""
     shapes = " and ".join(shape_text(value.type.shape) for value in inputs)
     return InputError(

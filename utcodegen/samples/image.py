@@ -18,7 +18,7 @@ from utcodegen.samples.stored import WHITE, Stored, Unit, read_bytes
 from utcodegen.support.text import shape_text
 
 # These are never opened. Pillow runs Ghostscript for EPS, and IPTC can wrap any other format.
-_RUN_A_PROGRAM = "EPS", "IPTC"
+_UNSAFE_FORMATS = "EPS", "IPTC"
 _BITS_PER_SAMPLE = 258  # a TIFF tag
 _MOST_PIXELS = 51_000_000  # a 50-megapixel photograph
 _LONGEST_SIDE = 2**16
@@ -30,7 +30,7 @@ _COLOURS = {"L": "grey", "RGB": "RGB", "RGBA": "RGBA"}
 _TOO_LARGE = f"it has more than {_MOST_PIXELS:,} pixels, or {_LONGEST_SIDE:,} a side; scale it down"
 
 
-class _RationedFile(BytesIO):
+class _FileWithReadLimit(BytesIO):
     """A file that ends after too many reads, since Pillow keeps every chunk, however many it
     finds."""
 
@@ -49,7 +49,7 @@ def _formats() -> list[str]:
     return [
         name
         for name, (opener, _) in Image.OPEN.items()
-        if name not in _RUN_A_PROGRAM
+        if name not in _UNSAFE_FORMATS
         and not (isinstance(opener, type) and issubclass(opener, ImageFile.StubImageFile))
         and not Image.MIME.get(name, "").startswith("video/")
     ]
@@ -123,7 +123,7 @@ def _deep_levels(image: Image.Image, reading: Reading) -> tuple[Array, Unit]:
 
 def _decode(content: bytes) -> tuple[Image.Image, bool]:
     """Returns the first frame, turned upright, and whether the file has more frames."""
-    file = _RationedFile(content)
+    file = _FileWithReadLimit(content)
     try:
         with warnings.catch_warnings(action="ignore"):
             image: Image.Image = Image.open(file, formats=_formats())

@@ -14,7 +14,7 @@ from utcodegen.samples.stored import WHITE, Unit
 
 _USUAL_CLIPPING = 0.05
 _EXACT_IN_TEXT = 2**53
-_AS_THEY_ARE = Quantization((np.float32(1),), (0,))
+_UNIT_SCALE = Quantization((np.float32(1),), (0,))
 
 
 @dataclass(frozen=True)
@@ -163,9 +163,9 @@ def _from_media(column: Column) -> Meaning:
     kind, reading, values = column.kind, column.reading, column.reading.values
     if kind.dtype.kind != "f" and (kind.dtype.kind == "b" or kind.dtype.itemsize > 2):
         raise InputError(f"{column.name} takes {kind.dtype}; prepare the samples as .npy")
-    is_plain = not kind.scale or (kind.dtype == UINT8 and kind.quantization == _AS_THEY_ARE)
+    is_plain = not kind.scale or (kind.dtype == UINT8 and kind.quantization == _UNIT_SCALE)
     if kind.dtype.kind != "f" and is_plain:
-        kind = replace(kind, quantization=_AS_THEY_ARE)
+        kind = replace(kind, quantization=_UNIT_SCALE)
         column = replace(column, kind=kind, coding=kind)
         is_usual = column.unit is Unit.SOUND or kind.dtype == UINT8
         values = values or ("codes" if is_usual else None)

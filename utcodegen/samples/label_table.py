@@ -69,7 +69,7 @@ class LabelTable:
                 f"{self.rows[0].line} ({listed(self.rows[0].cells)}) on; give one for each, "
                 "and if that line is a header, name the column of the labels `label` in it"
             )
-        return table._chosen(label, key, needs_key=len(set(files)) == count > 1)
+        return table._pick_labels(label, key, needs_key=len(set(files)) == count > 1)
 
     def _match(self, files: Sequence[str], label: int | None) -> tuple[int | None, list[Row]]:
         """Returns the column that names the files, if there is one, and the row for each sample."""
@@ -85,7 +85,7 @@ class LabelTable:
                 return place, _row_of_each(files, found, place)
         return None, []
 
-    def _chosen(self, label: int | None, key: int | None, needs_key: bool) -> tuple[str, ...]:
+    def _pick_labels(self, label: int | None, key: int | None, needs_key: bool) -> tuple[str, ...]:
         """Picks the labels from a table that has exactly one row for each sample, in order."""
         places = [place for place in range(self.width) if place not in (key, label)]
         if label is None and (one_hot := self._one_hot(places)):

@@ -36,7 +36,7 @@ def find_board(given: str | os.PathLike[str]) -> Board:
     installed = installed_manifests()
     if name in installed:
         return _read(installed[name])
-    meant = _meant(name, installed)
+    meant = _guess_board(name, installed)
     guess = f" Did you mean {meant.id}?" if meant else ""
     guess += f" It has a {meant.core.name}." if meant and not meant.is_bare_core else ""
     raise InputError(
@@ -46,7 +46,7 @@ def find_board(given: str | os.PathLike[str]) -> Board:
     )
 
 
-def _meant(name: str, installed: dict[str, Path]) -> Board | None:
+def _guess_board(name: str, installed: dict[str, Path]) -> Board | None:
     """Guesses the board that a misspelt name means, unless the candidates have different cores."""
     boards = [*bare_cores().values(), *known_boards().values()]
     near = [board for board in boards if may_mean(name, board.id)]

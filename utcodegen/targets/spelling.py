@@ -12,7 +12,7 @@ _LEAST_LIKENESS = 0.85
 
 
 def may_mean(typed: str, known: str) -> bool:
-    typed, known = _gist(typed), _gist(known)
+    typed, known = _normalized(typed), _normalized(known)
     parts, known_parts = _part_numbers(typed), _part_numbers(known)
     if len(typed) > 1 and typed in known:  # it may leave out the family, as in an385
         return parts == known_parts or (bool(parts) and parts == known_parts[1:])
@@ -20,10 +20,10 @@ def may_mean(typed: str, known: str) -> bool:
 
 
 def likeness(typed: str, known: str) -> float:
-    return SequenceMatcher(None, _gist(typed), _gist(known)).ratio()
+    return SequenceMatcher(None, _normalized(typed), _normalized(known)).ratio()
 
 
-def _gist(name: str) -> str:
+def _normalized(name: str) -> str:
     """Strips case, punctuation and vendor words from a name: "Cortex-M4F" becomes "m4"."""
     plain = re.sub(r"[^a-z0-9]", "", name.lower().replace("+", "plus"))
     gist = re.sub(_VENDOR_WORDS, "", plain)

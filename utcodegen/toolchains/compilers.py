@@ -52,7 +52,7 @@ def system_for_host() -> Compiler | None:
     if chosen := os.environ.get("CXX"):
         return Compiler(escaped(chosen), (*_words_of(chosen), "-O2"))
     for name in "c++", "g++", "clang++":
-        if (path := find_program(name)) and _answers(path):
+        if (path := find_program(name)) and _is_working(path):
             return Compiler(name, (path, "-O2"))
     return None
 
@@ -72,7 +72,7 @@ def _words_of(variable: str) -> list[str]:
 
 
 @cache
-def _answers(compiler: str) -> bool:
+def _is_working(compiler: str) -> bool:
     """Whether the compiler runs. Without its developer tools, macOS has only a stub of that
     name."""
     try:

@@ -152,7 +152,7 @@ def _require_all(names: Sequence[str], count: int | None) -> Sequence[str]:
     return names
 
 
-def _folded(name: str) -> str:
+def _normalized(name: str) -> str:
     """Normalizes a class name's case, leading zeros and accents, which macOS stores decomposed."""
     if _is_number(name):
         return str(int(name))
@@ -162,14 +162,14 @@ def _folded(name: str) -> str:
 def _class_numbers(
     labels: Sequence[str], names: Sequence[str], count: int | None
 ) -> tuple[int, ...]:
-    numbers = {_folded(name): n for n, name in enumerate(names)}
+    numbers = {_normalized(name): n for n, name in enumerate(names)}
     numbers |= {name: n for n, name in enumerate(names)}
     # Where the classes are named 1, 2 and 3, a label 0 is not the first of them.
     numbers_are_names = any(_is_number(name) and int(name) != n for n, name in enumerate(names))
 
     def number(label: str) -> int:
         is_position = isinstance(label, OneHot) and not label.columns
-        named = numbers.get(label, numbers.get(_folded(label)))
+        named = numbers.get(label, numbers.get(_normalized(label)))
         if named is not None and not is_position:
             return named
         is_class_number = is_position or (_is_number(label) and not numbers_are_names)

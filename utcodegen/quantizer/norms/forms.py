@@ -32,7 +32,7 @@ from utcodegen.quantizer.weights import coded_bias
 _TOP = 2**15 - 1
 _UNIT_STEP = 1 / 128  # of the output of an int8 L2_NORMALIZATION
 _MOST_SHORT_NOISE = 10 ** (-31 / 10)  # 31 dB below the signal
-_ROOM = 1.25  # headroom for data that goes beyond the samples
+_HEADROOM = 1.25  # headroom for data that goes beyond the samples
 _MOST_TERMS = 2**16  # the most int16 codes that a 32-bit sum can take
 _LEAST_PEAK = 256  # in codes; this keeps the multiplier of the squares below 1
 # A matrix product sums the squares only for at most this many rows, of these sizes, since each row
@@ -84,13 +84,13 @@ def integer_form(node: Node, levels: Levels) -> Composite:
         op = replace(op, guard=Guard.UNDER_ROOT, epsilon=0.0)
     require(op.guard is Guard.UNDER_ROOT, "its epsilon is large, and is not under the root")
     if op.short:
-        _short(op, x, levels, step)
+        _short_form(op, x, levels, step)
     else:
-        _wide(op, x, node.outputs[0].type, levels, step)
+        _wide_form(op, x, node.outputs[0].type, levels, step)
     return step.composite()
 
 
-def _up_to(reach: float) -> TensorType:
+def _int16_up_to(reach: float) -> TensorType:
     return with_step(INT16, reach / _TOP)
 
 
@@ -116,7 +116,7 @@ def _centred(x: TensorType, levels: Levels) -> TensorType:
     )
 
 
-def _short(op: Normalization, x: Value, levels: Levels, step: Steps) -> None:
+def _short_form(op: Normalization, x: Value, levels: Levels, step: Steps) -> None:
     """Builds the short form on L2_NORMALIZATION, which sums the squares in 32 bits.
 
     That operator has no epsilon, so each row is padded with one element of that value.
@@ -135,7 +135,7 @@ def _short(op: Normalization, x: Value, levels: Levels, step: Steps) -> None:
         step(Mul(), y, _constant(op.gain, INT8))
 
 
-def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: Steps) -> None:
+def _wide_form(op: Normalization, x: Value, out: TensorType, levels: Levels, step: Steps) -> None:
     """Builds the wide form in int16, which holds the squares of 8-bit codes.
 
     The squares of int16 codes do not fit, so such an input is normalized twice: roughly, then
@@ -143,7 +143,7 @@ def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: St
     """
     if out.dtype == INT8:
         x = step(Requantize(), x, kind=widened(x.type))
-    peak = max(_ROOM * levels.span.reach, _LEAST_PEAK * float(x.type.scale))
+    peak = max(_HEADROOM * levels.span.reach, _LEAST_PEAK * float(x.type.scale))
     if op.centres:
         x = step(Sub(), x, _by_row(Mean, op, x, x.type, step), kind=_centred(x.type, levels))
     root_size = math.sqrt(op.row_size(x.type.shape))
@@ -152,19 +152,19 @@ def _wide(op: Normalization, x: Value, out: TensorType, levels: Levels, step: St
     if out.dtype == INT16:
         # The rough factor narrows the spread of the rows' lengths by up to 45 dB, and the second
         # division cancels its error. Rows then have a length of about 1 at most.
-        rough = step(Rsqrt(), total, kind=_up_to(1 / max(least, op.epsilon)))
-        peak = _ROOM**2 * max(levels.sharpest, 1 / root_size)
-        x = step(Mul(), x, rough, kind=_up_to(peak))
+        rough = step(Rsqrt(), total, kind=_int16_up_to(1 / max(least, op.epsilon)))
+        peak = _HEADROOM**2 * max(levels.sharpest, 1 / root_size)
+        x = step(Mul(), x, rough, kind=_int16_up_to(peak))
         total, least = _sum_of_squares(op, x, peak, min(peak * root_size, 2), step)
         if guard:
-            raised = step(Mul(), rough, _constant(op.epsilon, INT16), kind=_up_to(1))
-            guard = step(Mul(), raised, raised, kind=_up_to(1))
+            raised = step(Mul(), rough, _constant(op.epsilon, INT16), kind=_int16_up_to(1))
+            guard = step(Mul(), raised, raised, kind=_int16_up_to(1))
     if guard:
-        total = step(Add(), total, guard, kind=_up_to(_reach(total) + _reach(guard)))
-    factor = step(Rsqrt(), total, kind=_up_to(1 / max(least, math.sqrt(total.type.scale))))
+        total = step(Add(), total, guard, kind=_int16_up_to(_reach(total) + _reach(guard)))
+    factor = step(Rsqrt(), total, kind=_int16_up_to(1 / max(least, math.sqrt(total.type.scale))))
     if op.has_gain:
         gain = _constant(op.gain, INT16)
-        factor = step(Mul(), factor, gain, kind=_up_to(_reach(factor) * _reach(gain)))
+        factor = step(Mul(), factor, gain, kind=_int16_up_to(_reach(factor) * _reach(gain)))
     if out.dtype == INT8:
         step(Requantize(), step(Mul(), x, factor, kind=widened(out)))
     else:
@@ -178,7 +178,7 @@ def _sum_of_squares(
 
     The scales allow for elements up to `peak`, and row lengths up to `longest`.
     """
-    shape, size, kind = x.type.shape, op.row_size(x.type.shape), _up_to(longest**2)
+    shape, size, kind = x.type.shape, op.row_size(x.type.shape), _int16_up_to(longest**2)
     count, outer = x.type.size // size, shape[: op.axes[0]]
     if math.prod(outer) == count <= _MOST_PRODUCTS and size in _PRODUCT_SIZES:
         # A matrix product of each row with itself is twice as fast, and stores no squares.
@@ -187,7 +187,7 @@ def _sum_of_squares(
         total = step(MatMul(FullyConnected(Activation.NONE, True)), rows, rows, no_bias, kind=kind)
         total = step(Reshape(outer + (1,) * (len(shape) - len(outer))), total, kind=kind)
         return total, math.sqrt(kind.scale)
-    squares = step(Mul(), x, x, kind=_up_to(peak**2))
+    squares = step(Mul(), x, x, kind=_int16_up_to(peak**2))
     lost = size * float(squares.type.scale) / 2  # if every square just rounds to 0
     return _by_row(Sum, op, squares, kind, step), math.sqrt(max(lost, float(kind.scale)))
 
@@ -198,6 +198,6 @@ def _by_row(
     """Sums or averages each row. A row too long for one 32-bit sum is reduced an axis at a time."""
     is_long = op.row_size(x.type.shape) > _MOST_TERMS
     for axis in op.axes[:-1] if is_long else ():
-        partial = x.type if reduction is Mean else _up_to(_reach(x) * x.type.shape[axis])
+        partial = x.type if reduction is Mean else _int16_up_to(_reach(x) * x.type.shape[axis])
         x = step(reduction((axis,), True), x, kind=partial)
     return step(reduction(op.axes[-1:] if is_long else op.axes, True), x, kind=kind)
