@@ -1,7 +1,7 @@
 """What `quantize` does: checks its inputs, converts the model and reports what that cost."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -18,14 +18,12 @@ from utcodegen.frontends.c_array import C_SUFFIXES
 from utcodegen.frontends.tflite.records import ModelRecord
 from utcodegen.ir import FLOAT32, Array, Graph, Node, Origin, RunError
 from utcodegen.ops.convert import Dequantize, Quantize
-from utcodegen.options import Activations, Method, Weights, require_choice
+from utcodegen.options import Activations, Counting, Method, Weights, require_choice
 from utcodegen.report.data import Quantized, QuantizedLayer
 from utcodegen.report.describe import tensor_info
-from utcodegen.samples import Samples, as_samples
+from utcodegen.samples import Samples, as_samples, representative
 from utcodegen.support.saving import require_replaceable, require_savable, save
 from utcodegen.support.text import printable
-
-Progress = Callable[[str, int, int], None]  # takes the stage, the samples done, and their total
 
 _FEW_SAMPLES = 20
 # The description that is written into the file. The SVDF reader looks for it too.
@@ -47,7 +45,7 @@ def quantize(
     float_inputs: bool = False,
     float_outputs: bool = False,
     keep_float: Sequence[int] = (),
-    progress: Progress | None = None,
+    progress: Counting | None = None,
     force: bool = False,
     sample_names: Sequence[str] = (),
 ) -> Quantized:
@@ -93,10 +91,7 @@ def quantize(
         outliers = quantizer.find_outliers(graph, peaks, recipe)
         used = _without(everything, (x for x in outliers if x.is_left_out))
         usual = _without(everything, outliers)
-        # Measure samples from all over the set, since it is often sorted. But a model with state
-        # needs consecutive samples.
-        measured = usual[:: 1 if graph.states else -(-len(usual) // _MOST_MEASURED)]
-        measured = measured[:_MOST_MEASURED]
+        measured = representative(usual, _MOST_MEASURED, graph)
         graph = quantizer.balance_channels(graph, feed("Balancing channels", measured), recipe)
         found = quantizer.calibrate(graph, feed, used, recipe)
         conversion = quantizer.convert(graph, found, recipe)

@@ -6,7 +6,7 @@ from utcodegen.driver.compiler import Compiled
 from utcodegen.report.arena import arena_buffers, live_bytes
 from utcodegen.report.data import Cost, Profile, Report, SampleSource
 from utcodegen.report.numbers import layer_numbers
-from utcodegen.samples import Dataset, Samples, as_samples, made_up_samples
+from utcodegen.samples import Dataset, Samples, as_samples, made_up_samples, representative
 
 _MOST_SAMPLES = 200  # each takes a run of the reference
 
@@ -17,10 +17,7 @@ def with_figures(
     graph, source = compiled.graph, None
     samples: Samples = []
     if data:
-        # Take samples from all over the set, since folders are sorted by class. But a model with
-        # state needs consecutive samples.
-        step = 1 if graph.states else -(-data.count // _MOST_SAMPLES)
-        samples = as_samples(data.inputs, graph)[::step][:_MOST_SAMPLES]
+        samples = representative(as_samples(data.inputs, graph), _MOST_SAMPLES, graph)
         source = SampleSource(data.name, len(samples), data.count)
     elif on_noise:
         samples = made_up_samples(graph)

@@ -1,6 +1,6 @@
 """Input samples: reading the user's, and making some up."""
 
-from utcodegen.samples.arrays import Samples, as_samples
+from utcodegen.samples.arrays import Samples, as_samples, representative
 from utcodegen.samples.files import Dataset, read_inputs
 from utcodegen.samples.label_files import LabelFile, read_classes
 from utcodegen.samples.labels import label_texts
@@ -15,4 +15,5 @@ __all__ = [
     "made_up_samples",
     "read_classes",
     "read_inputs",
+    "representative",
 ]

@@ -6,7 +6,7 @@ its first axis.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import overload
+from typing import TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,8 @@ from utcodegen.support.text import shape_text
 
 Sample = tuple[Array, ...]  # an array for each input of the model
 Samples = Sequence[Sample]
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,15 @@ def sample_count(stacks: Sequence[Stack]) -> int:
     if 0 in counts:
         raise InputError("there are no samples; give at least one")
     return min(counts, default=1)
+
+
+def representative(samples: Sequence[_Item], most: int, graph: Graph) -> Sequence[_Item]:
+    """Picks at most `most` samples from all over the set, since sets are often sorted by class.
+
+    A model with state needs consecutive samples, so it gets the first ones.
+    """
+    step = 1 if graph.states else -(-len(samples) // most)
+    return samples[::step][:most]
 
 
 def without_ones(shape: Shape) -> Shape:
