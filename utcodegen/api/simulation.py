@@ -50,14 +50,12 @@ class Simulation:
         self._graph, self._code, self._is_open = graph, code, True
 
     def run(self, inputs: Sequence[ArrayLike], *, reset: bool = False) -> list[Array]:
-        """Returns the outputs. Inputs and outputs have the tensors' own types: codes if
-        quantized."""
+        """Runs the model on arrays of its tensors' own types, which are codes if quantized."""
         samples = self._samples(inputs)
         return stacked_outputs(self._graph, len(samples), self._outputs(samples, reset, uncounted))
 
     def predict(self, inputs: Sequence[ArrayLike], *, reset: bool = False) -> list[Array]:
-        """Returns the outputs as real values, from real inputs, which are clipped to their
-        range."""
+        """Runs the model on real values, clipped to each input's range. Returns real values."""
         return to_reals(self.run(from_reals(inputs, self._graph), reset=reset), self._graph)
 
     def verify(self, inputs: Sequence[ArrayLike] | None = None) -> Verification:

@@ -39,8 +39,7 @@ def build(
     data: Dataset | None = None,
     force: bool = False,
 ) -> Report:
-    """Builds the project in `folder`, which is changed only after every other step has
-    succeeded."""
+    """Builds the project in `folder`, which changes only once every other step has succeeded."""
     project, board, output = compiled.project, compiled.board, OutputFolder(folder, force)
     files = project_files(compiled)
     firmware = {f"firmware.{suffix}": suffix for suffix in firmware_suffixes(board) if link}

@@ -11,8 +11,7 @@ from utcodegen.options import Options
 
 
 def load_options(arguments: Namespace) -> LoadOptions:
-    """Collects the options for `load`. The nth --input-shape is for input n, unless it names
-    one."""
+    """Collects the options for `load`. The nth --input-shape is for input n by default."""
     given = enumerate(arguments.input_shape)
     shapes = {place if number is None else number: shape for place, (number, shape) in given}
     if len(shapes) < len(arguments.input_shape):

@@ -77,8 +77,7 @@ class Copy:
             return []
 
     def _find(self, name: str) -> Path | None:
-        """Finds a file in any case, since systems differ in the case that they give short FAT
-        names."""
+        """Finds a file whatever its case, since systems show short FAT names differently."""
         return next((path for path in self._files() if path.name.upper() == name.upper()), None)
 
     def _text_of(self, name: str) -> str | None:

@@ -90,8 +90,7 @@ def _fitting(model: Model, settings: Settings) -> Fitting:
 
 
 def _refusal(fitting: Fitting, tightest: Fit) -> DoesNotFitError:
-    """Returns the error for a model that does not fit. Flash comes first: more RAM cannot fix
-    it."""
+    """Explains why a model does not fit. Flash is named first, as more RAM cannot fix it."""
     if (constants := constant_bytes(tightest.plan)) > fitting.board.flash.size:
         return too_little_flash(fitting, constants)
     return too_little_ram(fitting, tightest, tightest.ram_bytes, fitting.ram_limit)

@@ -54,8 +54,7 @@ class Fitting:
             raise InputError("the model has no input to stream; leave out --stream-input")
 
     def best(self, most_arena: int | None = None) -> Fit | None:
-        """Returns the best plan that fits, or None. If a plan fits, one also does in more
-        memory."""
+        """Returns the best plan that fits, or None. More memory never makes this fail."""
         self._refuse_if_far_too_large()
         settings = self.settings
         room = self.ram_limit - self.allowance

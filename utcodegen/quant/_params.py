@@ -112,8 +112,7 @@ def _scales(scale: ArrayLike, convention: Convention) -> Array:
 
 
 def spread(values: Array, shape: tuple[int, ...], axis: int | None, block_size: int = 0) -> Array:
-    """Reshapes per-tensor, per-channel or per-block parameters so that they broadcast to
-    `shape`."""
+    """Reshapes per-tensor, per-channel or per-block parameters to broadcast to `shape`."""
     if values.size == 1 and not (block_size and values.ndim == len(shape)):
         return values.reshape(())
     axis = axis_of(axis, shape)

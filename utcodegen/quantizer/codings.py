@@ -31,8 +31,7 @@ _params = lru_cache(maxsize=2**14)(quant.Params)
 
 
 def spanning(span: Range, dtype: np.dtype[Any], symmetric: bool = False) -> TensorType:
-    """Returns the coding that covers `span`. Only int8 codings may have a zero point other than
-    0."""
+    """Returns the coding that covers `span`. Any type but int8 is always symmetric."""
     params = quant.choose_params(span, dtype, symmetric=symmetric or dtype != INT8)
     return TensorType(
         dtype, (), Quantization((np.float32(params.scale),), (int(params.zero_point),))
@@ -86,8 +85,7 @@ def choose_codings(
 def _dictated_codings(
     node: Node, ranges: Ranges, dtype: np.dtype[Any]
 ) -> Iterator[tuple[Value, TensorType]]:
-    """Yields the outputs of `node` whose coding is dictated by its kernel, each with that
-    coding."""
+    """Yields each output of `node` whose coding its kernel dictates, with that coding."""
     if coding := fixed_coding(node.op, dtype):
         yield node.outputs[0], TensorType(dtype, (), coding)
     elif isinstance(node.op, Lstm | Svdf):

@@ -79,8 +79,7 @@ def _with_fastest_form(node: Node, calibration: Calibration, recipe: Recipe) -> 
 
 
 class _Wiring:
-    """Tracks each value of the float graph in the new graph, and converts it to a type on
-    demand."""
+    """Maps the float graph's values to the new graph's, and converts their types on demand."""
 
     def __init__(self, seen: Ranges) -> None:
         self._seen = seen

@@ -126,8 +126,7 @@ def _running_sum(op: CumulativeSum, x: Value, step: Steps) -> None:
 
 
 def _reduce_in_pairs(join: Op, op: Reduce, x: Value, step: Steps) -> Value:
-    """Reduces by joining the two halves of each axis until one element is left. The rank is
-    kept."""
+    """Joins the two halves of each reduced axis until it has length 1. The rank is kept."""
     x = step(Reshape(x.type.shape), x) if op.count(x.type) == 1 else x
     for axis in op.axes:
         odd_ones = []

@@ -88,8 +88,7 @@ class Link:
         raise self._cannot_open(failure) if failure else self._silence(heard, seconds)
 
     def _send(self, connection: serial.Serial, request: bytes) -> None:
-        """Writes the request, in pieces if need be. The pauses stop a driver from rejoining
-        them."""
+        """Writes the request, in pieces if need be, with pauses so that no driver joins them."""
         step = len(request) if self._takes_long_writes else _PIECE_BYTES
         for start in range(0, len(request), step):
             if start:

@@ -82,16 +82,14 @@ def read_array(path: Path) -> Array:
 
 
 class _FileKeptOpen(BufferedReader):
-    """A file that lazy arrays read from. It is closed when the last of them is
-    garbage-collected."""
+    """A file that lazy arrays read from. It closes when the last of them is freed."""
 
     def __del__(self) -> None:
         self.close()
 
 
 def _open(path: Path) -> tuple[IO[bytes], int]:
-    """Opens a file and returns its size too. Small files, and pipes, which cannot seek, are read
-    whole."""
+    """Returns the open file and its size. Small files and pipes (no seeking) are read whole."""
     if path.is_file() and (size := path.stat().st_size) > KEPT_BYTES:
         return _FileKeptOpen(FileIO(os.fspath(path))), size
     content = read_bytes(path)
@@ -106,8 +104,7 @@ def _peek(file: IO[bytes], start: int, size: int) -> bytes:
 
 
 def _lazy_rows(file: IO[bytes], shape: Shape, dtype: np.dtype[Any]) -> LazyArray:
-    """Returns a lazy array over the file. Damage that shows only later still gives an
-    InputError."""
+    """Returns a lazy array over the file. Damage that shows later still gives an InputError."""
     return LazyArray(shape, dtype, _numpy_errors()(rows_in(file, shape, dtype).block_with))
 
 

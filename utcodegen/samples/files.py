@@ -104,8 +104,7 @@ class _Files:
         self._latest: dict[int, Stored] = {}
 
     def survey(self) -> Iterator[tuple[str, Stored]]:
-        """Reads each file for the first time, and checks that it is of the same kind as the
-        others."""
+        """Reads each file for the first time, and checks that all are of the same kind."""
         size = 0
         orders: dict[frozenset[str], tuple[str, ...]] = {}
         for number, name in enumerate(self._names):

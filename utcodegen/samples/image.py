@@ -31,8 +31,7 @@ _TOO_LARGE = f"it has more than {_MOST_PIXELS:,} pixels, or {_LONGEST_SIDE:,} a 
 
 
 class _FileWithReadLimit(BytesIO):
-    """A file that ends after too many reads, since Pillow keeps every chunk, however many it
-    finds."""
+    """A file that ends after too many reads, since Pillow keeps every chunk that it finds."""
 
     reads_left = _MOST_READS
 
@@ -43,8 +42,7 @@ class _FileWithReadLimit(BytesIO):
 
 @cache
 def _formats() -> list[str]:
-    """Lists the formats to open. It omits those that Pillow cannot decode, such as HDF5 and
-    MPEG."""
+    """Lists the formats to open, omitting those that Pillow cannot decode (HDF5, MPEG)."""
     Image.init()
     return [
         name

@@ -17,8 +17,7 @@ _MOST_CELLS = 2**24
 
 
 class LabelFile:
-    """The file of --labels. It is read before the samples, which are slow, and matched
-    afterwards."""
+    """The file of --labels. It is read before the slower samples, and matched to them later."""
 
     def __init__(self, path: Path, column: str | None = None) -> None:
         self._path = path

@@ -25,8 +25,7 @@ class LabelTable:
 
     @classmethod
     def of(cls, rows: list[Row], delimiter: str, title: str | None = None) -> "LabelTable":
-        """Splits rows into header and body. `title` is the label column's name, if the user gave
-        it."""
+        """Splits rows into header and body. `title` is the user's name for the label column."""
         start = 0
         for place, row in enumerate(rows[:_MOST_HEADING_ROWS]):
             if _is_header(row, rows[place + 1 :], title):
@@ -111,8 +110,7 @@ class LabelTable:
         return one_hot_labels(cells, () if is_numbered else names)
 
     def _identifies_rows(self, place: int, needs_key: bool) -> bool:
-        """Whether a column is an index or a name. Raises InputError if the rows may be
-        misordered."""
+        """Whether a column is an index or a name. Refuses rows that may be out of order."""
         cells, count = list(map(plain_spelling, self.column(place))), len(self.rows)
         counting = [[str(n) for n in range(first, first + count)] for first in (0, 1)]
         if cells in counting:

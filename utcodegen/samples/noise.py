@@ -55,8 +55,7 @@ def _is_plain(kind: TensorType) -> bool:
 
 
 def _may_fail(node: Node) -> bool:
-    """Whether noise could make the node fail: as a bad index, say, or in a loop that takes
-    hours."""
+    """Whether noise could make the node fail, as a bad index or an hours-long loop would."""
     varying = (value.type for value in node.inputs if value.data is None)
     return isinstance(node.op, ControlFlow) or any(map(_is_plain, varying))
 

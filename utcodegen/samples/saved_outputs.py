@@ -51,7 +51,6 @@ def is_saved_outputs(path: Path) -> bool:
 
 
 def _mark(archive: zipfile.ZipFile) -> bytes:
-    """Returns the mark, with a checksum of the members, so that a file the user changed loses
-    it."""
+    """Returns the mark. It has a checksum of the members, so an edited file is the user's."""
     members = ascii([(member.filename, member.CRC) for member in archive.infolist()])
     return f"Outputs saved by utcodegen, {zlib.crc32(members.encode()):08x}".encode()

@@ -74,8 +74,7 @@ def require_few(samples: int) -> None:
 
 
 def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
-    """Reads a file up to `limit`, in pieces, since a pipe or a device has no size to check
-    first."""
+    """Reads a file in pieces, since a pipe or a device has no size to check against `limit`."""
     content = BytesIO()
     with path.open("rb") as file:
         while content.write(file.read(_PIECE_BYTES)):

@@ -35,8 +35,7 @@ def shape_text(shape: tuple[int, ...]) -> str:
 
 
 def parse_size(text: str) -> int:
-    """Parses a size such as "48K" into bytes. K and M are powers of 1024, as in chip data
-    sheets."""
+    """Parses a size such as "48K" into bytes. K and M are powers of 1024, as in data sheets."""
     if not (match := _SIZE.fullmatch(text.strip())):
         raise InputError(f"{text!r} is not a size; write it as 48K, 48KiB or 49152")
     return int(float(match[1]) * {"": 1, "k": 2**10, "m": 2**20}[(match[2] or "").lower()])

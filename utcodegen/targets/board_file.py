@@ -94,8 +94,7 @@ def require_baud(board: Board) -> None:
 
 
 def core_named(fields: Fields, key: str) -> str:
-    """Returns our name for a core, from a data sheet's spelling such as Cortex-M4F or
-    Cortex-M0+."""
+    """Returns our name for a core, given a spelling such as Cortex-M4F or Cortex-M0+."""
     spelled = fields.match(key, r"(?:arm\W*)?(?:cortex\W?_?)?(m\d+)(\+|\W?plus)?f?", "cortex-m4")
     name = f"cortex-{spelled[1].lower()}{'plus' if spelled[2] else ''}"
     name = _CORE_ALIASES.get(name, name)

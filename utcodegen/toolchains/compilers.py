@@ -73,8 +73,7 @@ def _words_of(variable: str) -> list[str]:
 
 @cache
 def _is_working(compiler: str) -> bool:
-    """Whether the compiler runs. Without its developer tools, macOS has only a stub of that
-    name."""
+    """Whether the compiler runs. Without its developer tools, macOS has only a stub."""
     try:
         return bool(run_tool([compiler, "--version"], "probing the compiler"))
     except ToolError:

@@ -142,8 +142,7 @@ def run_tool(
 
 
 def run_tools(commands: Mapping[str, Command], cwd: Path) -> None:
-    """Runs several commands in parallel. Each key says what its command does, for error
-    messages."""
+    """Runs commands in parallel. Each key says what its command does, for error messages."""
     jobs = list(commands.items())
     for first in range(0, len(jobs), _AT_ONCE):
         with ExitStack() as stack:

@@ -117,8 +117,7 @@ class Scoring:
 
 
 def _is_class_number(kind: TensorType) -> bool:
-    """Whether the output is a class number and not a score, as from a model that ends in
-    ARG_MAX."""
+    """Whether the output is a class number and not a score, as after an ARG_MAX."""
     return kind.size == 1 and kind.dtype.kind != "f" and not kind.scale
 
 
@@ -127,8 +126,7 @@ def _is_number(label: str) -> bool:
 
 
 def _sorted_names(labels: Sequence[str]) -> list[str]:
-    """Returns the class names in the order in which Keras, torchvision and scikit-learn number
-    them."""
+    """Sorts the class names as Keras, torchvision and scikit-learn number them."""
     names = sorted(set(labels))
     words = [name for name in names if not is_number(name)]
     if not words:
@@ -142,8 +140,7 @@ def _sorted_names(labels: Sequence[str]) -> list[str]:
 
 
 def _require_all(names: Sequence[str], count: int | None) -> Sequence[str]:
-    """Refuses names that do not cover all the classes, since their order would then misnumber
-    them."""
+    """Refuses an incomplete list of classes, whose order would give wrong class numbers."""
     if len(names) != count:
         raise InputError(
             f"the labels name {len(names)} classes ({listed(names)}), but the model scores "

@@ -18,8 +18,7 @@ _FLOAT_TOLERANCE = 0.01  # of the largest value: rounding adds up from layer to 
 
 
 def choose_golden(graph: Graph) -> Golden:
-    """Picks the sample with the most varied outputs, since saturated outputs would hide an
-    error."""
+    """Picks the sample with the most varied outputs, as saturated ones would hide an error."""
     samples: Samples = [tuple(np.zeros(v.type.shape, v.type.dtype) for v in graph.inputs)]
     with suppress(InputError):
         samples = [*made_up_samples(graph), *samples]

@@ -189,8 +189,7 @@ def _is_flat(terms: Array, axes: Shape) -> bool:
 
 
 def _compact(terms: Array, gain: Array) -> Array:
-    """Shrinks each axis along which `terms` is constant to length 1, and zeroes negligible
-    terms."""
+    """Shrinks the axes along which `terms` is constant to length 1. Rounding noise becomes 0."""
     rounding = _ROUNDING * np.abs(gain).max()
     for axis in range(terms.ndim):
         mean = terms.mean(axis, keepdims=True)

@@ -54,8 +54,7 @@ def wrong_zeros(model: ModelRecord) -> Iterator[tuple[int, OperatorRecord]]:
 
 
 def _in_the_file(model: ModelRecord, node: Node) -> str | None:
-    """Looks for a cause in the file's operators, since importing hides it by rescaling
-    constants."""
+    """Looks for a cause in the file itself, since importing rescales constants and hides it."""
     operator = model.operators[node.origin.index]
     if any(zeros.outputs[0] in operator.inputs for _, zeros in wrong_zeros(model)):
         return ZEROS_LIKE

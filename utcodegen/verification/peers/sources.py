@@ -76,8 +76,7 @@ class _Follower:
         return followed
 
     def _blame(self, node: Node, inputs: Sequence[Array], value: Value, largest: float) -> None:
-        """Records a difference. Its cause may be in an earlier layer that the peer does not
-        show."""
+        """Records a difference. Its cause may be an earlier layer that the peer hides."""
         stored = [(self._indices.get(v), v.type.shape) for v in (*node.inputs, value)]
         is_stale = any(i is not None and self._record.tensors[i].shape != s for i, s in stored)
         reasons = (
@@ -97,8 +96,7 @@ def _zeros_difference(record: ModelRecord, index: int, operator: OperatorRecord)
 
 
 def _tensor_indices(graph: Graph, record: ModelRecord) -> dict[Value, int]:
-    """Maps values to the file's tensors. If an operator became several nodes, its last one
-    counts."""
+    """Maps values to the file's tensors. Of an operator's several nodes, the last one counts."""
     values = {}
     for node in graph.nodes:
         for operator in record.operators[node.origin.index : node.origin.index + 1]:
