@@ -14,6 +14,7 @@ from tests.cases.net import RELU, Net
 from tests.cases.newest_schema import saved, schema, table, unpacked
 from utcodegen.frontends.tflite import schema as ours
 from utcodegen.frontends.tflite.decode import decode
+from utcodegen.frontends.tflite.table import FIELDS
 
 
 @pytest.fixture
@@ -34,9 +35,18 @@ def refusal(path):
 def test_every_field_of_the_newest_schema_is_accounted_for():
     """When LiteRT gains one, decide whether to honour it, to refuse it or to let it pass."""
     options = {kind: count for kind, (count, _) in ours._OPTIONS.items()}
-    for kind, count in (ours._FIELD_COUNTS | options | ours._REDUNDANT_OPTIONS).items():
+    others = {kind: len(fields) for kind, fields in FIELDS.items()}
+    for kind, count in (others | options | ours._REDUNDANT_OPTIONS).items():
         source = inspect.getsource(getattr(schema, f"{kind}Start"))
         assert re.search(r"StartObject\((\d+)\)", source)[1] == str(count), kind
+
+
+@pytest.mark.parametrize("kind", FIELDS)
+def test_fields_have_the_numbers_that_the_schema_gives_them(kind):
+    for name, number in FIELDS[kind].items():
+        if name != "DeprecatedTag":  # it keeps its number, but nothing writes it any more
+            source = inspect.getsource(getattr(schema, f"{kind}Add{name}"))
+            assert f"Slot({number}," in source, name
 
 
 @pytest.mark.parametrize("kind", ["Custom", "Blockwise", "MultiAxis"])

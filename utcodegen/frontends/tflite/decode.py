@@ -1,27 +1,34 @@
-"""Flatbuffer bytes to records. All access to the untrusted bytes happens here."""
+"""Turns a flatbuffer's bytes into records, so that nothing later reads the untrusted bytes."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 import tflite
+from flatbuffers.number_types import (
+    Float32Flags,
+    Int8Flags,
+    Int32Flags,
+    Int64Flags,
+    Uint8Flags,
+    Uint32Flags,
+    Uint64Flags,
+)
 
 from utcodegen import limits
 from utcodegen.errors import ModelError
 from utcodegen.frontends.tflite import schema
 from utcodegen.frontends.tflite.custom_options import decode_custom_options
 from utcodegen.frontends.tflite.records import ModelRecord, OperatorRecord, Option, TensorRecord
-from utcodegen.frontends.tflite.table import number_in, quickened
-from utcodegen.ir import INT32, UINT8, Array
+from utcodegen.frontends.tflite.table import Table, model_table
+from utcodegen.ir import UINT8, Array
 
 _SCHEMA_VERSION = 3
-_BUILTIN_CODE = 3  # the field of an operator code
 _LONGEST_NAME = 1024  # of a tensor, which reports repeat for each use
 _DAMAGED = "the file is cut short or damaged; export or download it again"
-_EMPTY = np.empty(0, INT32)
 
 
 def has_identifier(content: bytes) -> bool:
@@ -39,107 +46,107 @@ def decode(content: bytes) -> ModelRecord:
 
 def has_trailing_buffers(content: bytes) -> bool:
     """Whether constants lie after the flatbuffer, in a file that `decode` takes."""
-    model = tflite.Model.GetRootAs(content)
-    tensors = (t for graph in _tables(model, "Subgraphs") for t in _tables(graph, "Tensors"))
-    return any(model.Buffers(t.Buffer()).Offset() > 1 for t in tensors if t.Buffer())
+    model = model_table(content)
+    used = (
+        model.child_at("Buffers", "Buffer", index)
+        for graph in model.children("Subgraphs", "SubGraph")
+        for tensor in graph.children("Tensors", "Tensor")
+        if (index := tensor.number("Buffer", Uint32Flags))
+    )
+    return any(buffer.number("Offset", Uint64Flags) > 1 for buffer in used)
 
 
 def _model(content: bytes) -> ModelRecord:
-    model = quickened(tflite.Model.GetRootAs(content))
-    if model.Version() != _SCHEMA_VERSION:
+    model = model_table(content)
+    if (version := model.number("Version", Uint32Flags)) != _SCHEMA_VERSION:
         raise ModelError(
-            f"it has schema version {model.Version()}, not {_SCHEMA_VERSION}; convert it again"
+            f"it has schema version {version}, not {_SCHEMA_VERSION}; convert it again"
         )
-    if not model.SubgraphsLength():
+    if not model.length("Subgraphs"):
         raise ModelError(_DAMAGED)
     _check_counts(model, len(content))
-    for table in model, *_tables(model, "Subgraphs"), *_tables(model, "OperatorCodes"):
-        _require_known(table)
-    codes = [_operator_code(code) for code in _tables(model, "OperatorCodes")]
-    keys = (_text(entry.Name()) for entry in _tables(model, "Metadata"))
+    _require_known(model)
+    graphs = [_require_known(graph) for graph in model.children("Subgraphs", "SubGraph")]
+    codes = [
+        _operator_code(_require_known(code))
+        for code in model.children("OperatorCodes", "OperatorCode")
+    ]
+    keys = (_text(entry.string("Name")) for entry in model.children("Metadata", "Metadata"))
     if any(key.startswith("COMPRESSION_METADATA") for key in keys):
         raise ModelError("its weights are compressed; give the model as it was before compression")
 
     @cache
     def data(index: int) -> bytes:
-        if index and index >= model.BuffersLength():
-            raise ModelError(_DAMAGED)
-        return _buffer(_require_known(quickened(model.Buffers(index))), content) if index else b""
+        if not index:  # buffer 0 is empty by convention
+            return b""
+        return _buffer(_require_known(model.child_at("Buffers", "Buffer", index)), content)
 
     main, *others = (
         ModelRecord(
-            tuple(_tensor(tensor, data) for tensor in _tables(graph, "Tensors")),
-            tuple(_operator(op, codes, content) for op in _tables(graph, "Operators")),
-            _vector(graph, "Inputs", limits.OPERANDS),
-            _vector(graph, "Outputs", limits.OPERANDS),
+            tuple(_tensor(tensor, data) for tensor in graph.children("Tensors", "Tensor")),
+            tuple(_operator(op, codes, content) for op in graph.children("Operators", "Operator")),
+            _operands(graph, "Inputs"),
+            _operands(graph, "Outputs"),
         )
-        for graph in _tables(model, "Subgraphs")
+        for graph in graphs
     )
     signatures = {
-        _text(entry.SignatureKey()): entry.SubgraphIndex()
-        for entry in map(_require_known, _tables(model, "SignatureDefs"))
+        _text(entry.string("SignatureKey")): entry.number("SubgraphIndex", Uint32Flags)
+        for entry in map(_require_known, model.children("SignatureDefs", "SignatureDef"))
     }
     if any(number > len(others) for number in signatures.values()):
         raise ModelError(_DAMAGED)
-    description = _text(model.Description())
+    description = _text(model.string("Description"))
     return replace(main, others=tuple(others), signatures=signatures, description=description)
 
 
-def _require_known(table: Any) -> Any:
+def _require_known(table: Table) -> Table:
     if refusal := schema.unknown_field(table):
         raise ModelError(f"it {refusal}")
     return table
 
 
-def _check_counts(model: Any, file_bytes: int) -> None:
+def _check_counts(model: Table, file_bytes: int) -> None:
     """Reading a table is slow, so all are counted before any is read."""
 
-    def count(parent: Any, field: str, limit: limits.Limit) -> None:
-        length = getattr(parent, f"{field}Length")()
+    def count(parent: Table, field: str, limit: limits.Limit) -> None:
+        length = parent.length(field)
         if 4 * length > file_bytes:
             raise ModelError(_DAMAGED)
         limit.spend(length)
 
     for field in "Subgraphs", "OperatorCodes", "Metadata", "SignatureDefs":
         count(model, field, limits.ENTRIES)
-    for graph in _tables(model, "Subgraphs"):
+    for graph in model.children("Subgraphs", "SubGraph"):
         count(graph, "Operators", limits.OPERATORS)
         count(graph, "Tensors", limits.TENSORS)
-    limits.PORTS.check(sum(len(_array(model.Subgraphs(0), side)) for side in ("Inputs", "Outputs")))
+    main = model.child_at("Subgraphs", "SubGraph", 0)
+    limits.PORTS.check(sum(len(main.array(side, Int32Flags)) for side in ("Inputs", "Outputs")))
 
 
-def _tables(parent: Any, field: str) -> Iterator[Any]:
-    count = getattr(parent, f"{field}Length")()
-    return map(quickened, map(getattr(parent, field), range(count)))
-
-
-def _array(table: Any, field: str) -> Array:
-    """A view of the file. For a field that is absent, the package gives 0."""
-    found = getattr(table, f"{field}AsNumpy")() if table else 0
-    return found if isinstance(found, np.ndarray) else _EMPTY
-
-
-def _vector(table: Any, field: str, limit: limits.Limit = limits.NUMBERS) -> tuple[Any, ...]:
-    array = _array(table, field)
+def _numbers(array: Array, limit: limits.Limit = limits.NUMBERS) -> tuple[Any, ...]:
     limit.spend(len(array))
     return tuple(array.tolist())
 
 
-def _shape(table: Any, field: str) -> tuple[Any, ...]:
-    vector = _vector(table, field)
-    limits.LIST.check(len(vector))
-    return vector
+def _operands(table: Table, field: str) -> tuple[int, ...]:
+    return _numbers(table.array(field, Int32Flags), limits.OPERANDS)
 
 
-def _bytes(table: Any, field: str) -> bytes:
-    array = _array(table, field)
+def _shape(tensor: Table, field: str) -> tuple[int, ...]:
+    shape = _numbers(tensor.array(field, Int32Flags))
+    limits.LIST.check(len(shape))
+    return shape
+
+
+def _bytes(array: Array) -> bytes:
     limits.BYTES.spend(len(array))
     return array.tobytes()
 
 
-def _text(raw: bytes | None) -> str:
-    limits.TEXT.spend(len(raw or b""))
-    return (raw or b"").decode(errors="replace")
+def _text(raw: bytes) -> str:
+    limits.TEXT.spend(len(raw))
+    return raw.decode(errors="replace")
 
 
 @cache
@@ -148,12 +155,13 @@ def _names(enumeration: type) -> dict[int, str]:
     return schema.NEWER_NAMES.get(enumeration, {}) | known
 
 
-def _buffer(buffer: Any, content: bytes) -> bytes:
-    return _trailing(content, buffer.Offset(), buffer.Size()) or _bytes(buffer, "Data")
+def _buffer(buffer: Table, content: bytes) -> bytes:
+    return _trailing(content, buffer, "Offset", "Size") or _bytes(buffer.array("Data", Uint8Flags))
 
 
-def _trailing(content: bytes, offset: int, size: int) -> bytes:
+def _trailing(content: bytes, table: Table, offset_field: str, size_field: str) -> bytes:
     """Large models keep bytes after the flatbuffer. Offsets 0 and 1 mean that there are none."""
+    offset, size = table.number(offset_field, Uint64Flags), table.number(size_field, Uint64Flags)
     if offset <= 1:
         return b""
     if offset + size > len(content):
@@ -162,42 +170,43 @@ def _trailing(content: bytes, offset: int, size: int) -> bytes:
     return content[offset : offset + size]
 
 
-def _tensor(tensor: Any, data: Callable[[int], bytes]) -> TensorRecord:
-    quantization = quickened(tensor.Quantization())
-    kind = tensor.Type()
+def _tensor(tensor: Table, data: Callable[[int], bytes]) -> TensorRecord:
+    coding = tensor.child("Quantization", "QuantizationParameters")
+    kind = tensor.number("Type", Int8Flags)
     return TensorRecord(
-        name=_text(tensor.Name())[:_LONGEST_NAME],
+        name=_text(tensor.string("Name"))[:_LONGEST_NAME],
         type=_names(tflite.TensorType).get(kind, f"type {kind}"),
         shape=_shape(tensor, "Shape"),
-        scales=_vector(quantization, "Scale"),
-        zero_points=_vector(quantization, "ZeroPoint"),
-        quantized_dimension=quantization.QuantizedDimension() if quantization else 0,
-        data=data(tensor.Buffer()),
-        is_variable=tensor.IsVariable(),
-        is_sparse=tensor.Sparsity() is not None,
+        scales=_numbers(coding.array("Scale", Float32Flags)) if coding else (),
+        zero_points=_numbers(coding.array("ZeroPoint", Int64Flags)) if coding else (),
+        quantized_dimension=coding.number("QuantizedDimension", Int32Flags) if coding else 0,
+        data=data(tensor.number("Buffer", Uint32Flags)),
+        is_variable=bool(tensor.number("IsVariable", Uint8Flags)),
+        is_sparse=tensor.has("Sparsity"),
         signature=_shape(tensor, "ShapeSignature"),
-        refusal=schema.tensor_refusal(tensor, quantization),
+        refusal=schema.tensor_refusal(tensor, coding),
     )
 
 
-def _operator_code(code: Any) -> tuple[str, str]:
-    # Writers fill the old one-byte field, the new four-byte field, or both. The package's
-    # BuiltinCode() prefers the old field even where it is unset, so read the new one directly.
-    number = max(number_in(code, _BUILTIN_CODE), code.DeprecatedBuiltinCode())
-    return _names(tflite.BuiltinOperator).get(number, f"BUILTIN_{number}"), _text(code.CustomCode())
+def _operator_code(code: Table) -> tuple[str, str]:
+    # Writers fill the old one-byte field, the new four-byte field, or both.
+    number = max(
+        code.number("DeprecatedBuiltinCode", Int8Flags), code.number("BuiltinCode", Uint32Flags)
+    )
+    name = _names(tflite.BuiltinOperator).get(number, f"BUILTIN_{number}")
+    return name, _text(code.string("CustomCode"))
 
 
-def _operator(operator: Any, codes: list[tuple[str, str]], content: bytes) -> OperatorRecord:
-    name, custom_code = codes[operator.OpcodeIndex()]
+def _operator(operator: Table, codes: list[tuple[str, str]], content: bytes) -> OperatorRecord:
+    name, custom_code = codes[operator.number("OpcodeIndex", Uint32Flags)]
     if name == "CUSTOM":
-        place = operator.LargeCustomOptionsOffset(), operator.LargeCustomOptionsSize()
-        stored = _trailing(content, *place) or _bytes(operator, "CustomOptions")
+        large = _trailing(content, operator, "LargeCustomOptionsOffset", "LargeCustomOptionsSize")
+        stored = large or _bytes(operator.array("CustomOptions", Uint8Flags))
         kind, options, refusal = "", decode_custom_options(stored), ""
     else:
         kind, options, refusal = _builtin_options(name, operator)
     inputs, outputs, intermediates = (
-        _vector(operator, field, limits.OPERANDS)
-        for field in ("Inputs", "Outputs", "Intermediates")
+        _operands(operator, field) for field in ("Inputs", "Outputs", "Intermediates")
     )
     refusal = refusal or schema.unknown_field(operator)
     return OperatorRecord(
@@ -205,27 +214,27 @@ def _operator(operator: Any, codes: list[tuple[str, str]], content: bytes) -> Op
     )
 
 
-def _builtin_options(name: str, operator: Any) -> tuple[str, dict[str, Option], str]:
+def _builtin_options(name: str, operator: Table) -> tuple[str, dict[str, Option], str]:
     """The name of the table, its fields, and any reason to refuse them."""
     for union in "BuiltinOptions", "BuiltinOptions2":
-        table, number = getattr(operator, union)(), getattr(operator, f"{union}Type")()
-        if not (table and number):
-            continue
+        number = operator.number(f"{union}Type", Uint8Flags)
         kind = _names(getattr(tflite, union)).get(number, f"options of type {number}")
-        # An empty table stands for one that the package lacks.
-        reader = getattr(tflite, kind, tflite.AbsOptions)()
-        reader.Init(table.Bytes, table.Pos)
-        refusal = schema.options_refusal(name, kind, quickened(reader))
-        return kind, {field: _option(reader, field) for field in _option_fields(kind)}, refusal
+        if number and (table := operator.child(union, kind)):
+            # The reader of an empty table stands in for one that the package lacks.
+            reader = table.read_by(getattr(tflite, kind, tflite.AbsOptions))
+            options = {field: _option(reader, field) for field in _option_fields(kind)}
+            return kind, options, schema.options_refusal(name, table, options)
     return "", {}, ""
 
 
 def _option(reader: Any, field: str) -> Option:
     if hasattr(reader, f"{field}AsNumpy"):
-        is_bytes = _array(reader, field).dtype == UINT8
-        return _bytes(reader, field) if is_bytes else _vector(reader, field)
+        array = getattr(reader, f"{field}AsNumpy")()
+        if not isinstance(array, np.ndarray):  # the package gives 0 for a list that is absent
+            return ()
+        return _bytes(array) if array.dtype == UINT8 else _numbers(array)
     value = getattr(reader, field)()
-    return value if isinstance(value, int | float) else _text(value)
+    return value if isinstance(value, int | float) else _text(value or b"")
 
 
 @cache

@@ -1,30 +1,23 @@
 """The fields of the TFLite schema that are accounted for, so that no other is passed over.
 
 A flatbuffer's reader does not see a field that is newer than itself, though the field may change
-what the model computes. So each table here has the number of its leading fields that are honoured,
-or that cannot change a result. A later field that is set refuses whatever it belongs to.
+what the model computes. So we know how many leading fields of each table are honoured or cannot
+change a result: those in `table.FIELDS`, and the counts here for operators' options. If a later
+field is set, whatever it belongs to is refused.
 """
 
-from typing import Any
+from collections.abc import Mapping
 
 import tflite
+from flatbuffers.number_types import Uint8Flags, Uint32Flags
 
-from utcodegen.frontends.tflite.table import first_set_field, has_elements, number_in
+from utcodegen.frontends.tflite.records import Option
+from utcodegen.frontends.tflite.table import FIELDS, Table
 
 _NEWER = "a newer converter wrote it, so convert the model without that feature"
 _PLAIN = "quantize it with one scale for each tensor or output channel"
 
-_FIELD_COUNTS = {
-    "Buffer": 3,
-    "Model": 10,
-    "Operator": 14,
-    "OperatorCode": 4,
-    "QuantizationParameters": 7,
-    "SignatureDef": 5,
-    "SubGraph": 6,
-    "Tensor": 11,
-}
-# Each table of options, with that number and the operators that take it.
+# Each table of options, with that count and the operators that take it.
 _OPTIONS = {
     "AddOptions": (2, "ADD"),
     "BatchMatMulOptions": (3, "BATCH_MATMUL"),
@@ -73,8 +66,8 @@ _REDUNDANT_OPTIONS = {
     "SplitVOptions": 1,
 }
 
-# The numbers of fields and the names of values that the `tflite` package is too old for.
-_EXTERNAL_BUFFER, _QUANT_SPEC = 10, 5
+# The number of a field and the names of values that the `tflite` package is too old for.
+_QUANT_SPEC = 5
 _DETAILS = {1: "CustomQuantization", 2: "BlockwiseQuantization", 3: "MultiAxisQuantization"}
 NEWER_NAMES = {
     tflite.TensorType: {19: "INT2", 20: "UINT4", 21: "FLOAT8_E4M3FN", 22: "FLOAT8_E5M2"},
@@ -82,41 +75,41 @@ NEWER_NAMES = {
 }
 
 
-def unknown_field(*readers: Any) -> str:
-    """What is wrong with the first of these tables that has one set, or else nothing."""
-    for reader in filter(None, readers):
-        kind = type(reader).__name__
-        if refusal := _field_past(reader, kind, _FIELD_COUNTS[kind]):
+def unknown_field(*tables: Table | None) -> str:
+    """The refusal for the first of these tables that sets an unknown field. Empty if none does."""
+    for table in filter(None, tables):
+        if refusal := _field_past(table, len(FIELDS[table.kind])):
             return refusal
     return ""
 
 
-def tensor_refusal(tensor: Any, quantization: Any) -> str:
+def tensor_refusal(tensor: Table, quantization: Table | None) -> str:
     """Why the tensor cannot be used, in words that follow its name. Empty if it can."""
-    if quantization and (details := quantization.DetailsType()):
+    if quantization and (details := quantization.number("DetailsType", Uint8Flags)):
         name = _DETAILS.get(details, f"quantization details of type {details}")
         return f"has {name}, which is not supported; {_PLAIN}"
-    if number_in(tensor, _EXTERNAL_BUFFER):
+    if tensor.number("ExternalBuffer", Uint32Flags):
         return "has its data in an external_buffer; convert the model into one file"
     return unknown_field(tensor, quantization)
 
 
-def options_refusal(operator: str, kind: str, reader: Any) -> str:
-    """The same for a builtin operator with a table of options of that `kind`."""
+def options_refusal(operator: str, table: Table, options: Mapping[str, Option]) -> str:
+    """Why a builtin operator cannot be used with the options of this table. Empty if it can."""
+    kind = table.kind
     if kind in _REDUNDANT_OPTIONS:
-        return _field_past(reader, kind, _REDUNDANT_OPTIONS[kind])
+        return _field_past(table, _REDUNDANT_OPTIONS[kind])
     count, operators = _OPTIONS.get(kind, (0, operator))
-    if operator not in operators.split() and first_set_field(reader, 0) is not None:
+    if operator not in operators.split() and table.first_set_field(0) is not None:
         return f"has the {kind} of another operator; convert the model again"
-    if kind == "FullyConnectedOptions" and has_elements(reader, _QUANT_SPEC):
+    if kind == "FullyConnectedOptions" and table.length(_QUANT_SPEC):
         return f"has a quant_spec, which is not supported; {_PLAIN}"
-    if kind == "UnidirectionalSequenceLSTMOptions" and reader.DiagonalRecurrentTensors():
+    if kind == "UnidirectionalSequenceLSTMOptions" and options["DiagonalRecurrentTensors"]:
         return "has diagonal_recurrent_tensors, which is not supported; use a plain LSTM"
-    return _field_past(reader, kind, count)
+    return _field_past(table, count)
 
 
-def _field_past(reader: Any, kind: str, count: int) -> str:
-    field = first_set_field(reader, count)
+def _field_past(table: Table, count: int) -> str:
+    kind, field = table.kind, table.first_set_field(count)
     if field is None:
         return ""
     return f"sets field {field} of its {kind}, which is unknown and may change the result; {_NEWER}"

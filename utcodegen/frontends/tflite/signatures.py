@@ -4,16 +4,13 @@ import struct
 from collections.abc import Hashable, Set
 from dataclasses import replace
 
-import tflite
-
 from utcodegen.errors import ModelError
 from utcodegen.frontends.tflite.records import ModelRecord
-from utcodegen.frontends.tflite.table import place_of_vector
+from utcodegen.frontends.tflite.table import model_table
 from utcodegen.frontends.tflite.variables import assigned_resources, reachable, resource_name
 from utcodegen.support.text import printable
 
 _MOST_LISTED = 20
-_SUBGRAPHS = 2  # the number of the `subgraphs` field in the schema's Model table
 _OFFSET = struct.Struct("<I")
 
 
@@ -43,7 +40,7 @@ def starting_at(model: ModelRecord, number: int) -> ModelRecord:
 
 def flatbuffer_starting_at(content: bytes, number: int) -> bytes:
     """Returns the file with subgraph `number` first, since TFLite Micro runs only subgraph 0."""
-    first = place_of_vector(tflite.Model.GetRootAs(content), _SUBGRAPHS)
+    first = model_table(content).start_of_list("Subgraphs")
     (offset,) = _OFFSET.unpack_from(content, first + number * _OFFSET.size)
     # An offset is relative to the place where it is stored.
     entry = _OFFSET.pack(offset + number * _OFFSET.size)

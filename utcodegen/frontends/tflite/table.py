@@ -1,61 +1,111 @@
-"""Access to a flatbuffer's fields: quicker than the library's, and by number for newer ones."""
+"""A table of a .tflite file, read with the `flatbuffers` library.
 
-import struct
+The `tflite` package has a reader for each kind of table, but it shows only the fields of its own
+schema. A newer converter may set others, which must be seen in order to be refused.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
-from flatbuffers.table import Table
+import flatbuffers
+import numpy as np
+from flatbuffers.number_types import SOffsetTFlags, UOffsetTFlags, VOffsetTFlags
 
-_DISTANCE, _SLOT, _NUMBER = struct.Struct("<i"), struct.Struct("<H"), struct.Struct("<I")
-_MOST_UNKNOWN = 32  # fields to look at, since a damaged table can claim thousands
+from utcodegen.ir import INT32, Array
 
-
-def quickened(reader: Any) -> Any:
-    """One of the `tflite` package's readers, or None."""
-    if reader:
-        reader._tab = _QuickTable(reader._tab.Bytes, reader._tab.Pos)
-    return reader
-
-
-def first_set_field(reader: Any, start: int) -> int | None:
-    """The number of the first field from `start` on that a quickened table stores, if any."""
-    table = reader._tab
-    fields = range(start, min(table.field_count, start + _MOST_UNKNOWN))
-    return next((field for field in fields if table.Offset(_slot(field))), None)
-
-
-def number_in(reader: Any, field: int) -> int:
-    """A field of four bytes, whether the package knows it or not. 0 if it is absent."""
-    table = reader._tab
-    place = table.Offset(_slot(field))
-    return _NUMBER.unpack_from(table.Bytes, table.Pos + place)[0] if place else 0
-
-
-def has_elements(reader: Any, field: int) -> bool:
-    place = reader._tab.Offset(_slot(field))
-    return bool(place and reader._tab.VectorLen(place))
+# The fields of each kind of table in the schema's order, which gives them their numbers.
+FIELDS = {
+    kind: {name: number for number, name in enumerate(names.split())}
+    for kind, names in {
+        "Buffer": "Data Offset Size",
+        "Metadata": "Name Buffer",
+        "Model": "Version OperatorCodes Subgraphs Description Buffers MetadataBuffer Metadata "
+        "SignatureDefs ExternalBufferGroups ExternalBuffers",
+        "Operator": "OpcodeIndex Inputs Outputs BuiltinOptionsType BuiltinOptions CustomOptions "
+        "CustomOptionsFormat MutatingVariableInputs Intermediates LargeCustomOptionsOffset "
+        "LargeCustomOptionsSize BuiltinOptions2Type BuiltinOptions2 DebugMetadataIndex",
+        "OperatorCode": "DeprecatedBuiltinCode CustomCode Version BuiltinCode",
+        "QuantizationParameters": "Min Max Scale ZeroPoint DetailsType Details QuantizedDimension",
+        "SignatureDef": "Inputs Outputs SignatureKey DeprecatedTag SubgraphIndex",
+        "SubGraph": "Tensors Inputs Outputs Operators Name DebugMetadataIndex",
+        "Tensor": "Shape Type Buffer Name Quantization IsVariable Sparsity ShapeSignature HasRank "
+        "VariantTensors ExternalBuffer",
+    }.items()
+}
+_MOST_FIELDS = 48  # to look at, since a damaged table can claim thousands
+_VTABLE_HEADER = 4  # bytes: the size of the vtable, and that of the table
+_EMPTY = np.empty(0, INT32)
 
 
-def place_of_vector(reader: Any, field: int) -> int:
-    """Where its first element is in the file."""
-    return int(reader._tab.Vector(reader._tab.Offset(_slot(field))))
+def model_table(content: bytes) -> "Table":
+    """The root of the file."""
+    return Table("Model", content, flatbuffers.Table(content, 0).Indirect(0))
 
 
-def _slot(field: int) -> int:
-    return 4 + 2 * field
+class Table:
+    """A field that is absent reads as 0, empty or None.
 
+    `flags` is one of the classes in `flatbuffers.number_types`, and gives the type of a number.
+    """
 
-class _QuickTable(Table):  # type: ignore[misc]
-    """Finds its list of slots once, where the library's does so for each field."""
+    def __init__(self, kind: str, content: bytes, position: int) -> None:
+        self.kind = kind
+        self._raw = raw = flatbuffers.Table(content, position)
+        # The vtable has each field's distance from the table's start, or 0 if the field is absent.
+        vtable = position - raw.Get(SOffsetTFlags, position)
+        count = (raw.Get(VOffsetTFlags, vtable) - _VTABLE_HEADER) // VOffsetTFlags.bytewidth
+        count = min(max(count, 0), _MOST_FIELDS)
+        self._offsets = np.frombuffer(content, "<u2", count, vtable + _VTABLE_HEADER).tolist()
 
-    def __init__(self, content: bytes, place: int) -> None:
-        super().__init__(content, place)
-        self._slots = place - _DISTANCE.unpack_from(content, place)[0]
-        if self._slots < 0:  # which `struct` would count from the end
-            raise ValueError("the table's slots lie before the file")
-        (self._slot_bytes,) = _SLOT.unpack_from(content, self._slots)
-        self.field_count = self._slot_bytes // 2 - 2
+    def has(self, field: str) -> bool:
+        return bool(self._offset(field))
 
-    def Offset(self, slot: int) -> int:  # noqa: N802
-        return (
-            _SLOT.unpack_from(self.Bytes, self._slots + slot)[0] if slot < self._slot_bytes else 0
-        )
+    def number(self, field: str, flags: type) -> int:
+        offset = self._offset(field)
+        return int(self._raw.Get(flags, self._raw.Pos + offset)) if offset else 0
+
+    def string(self, field: str) -> bytes:
+        offset = self._offset(field)
+        return bytes(self._raw.String(self._raw.Pos + offset)) if offset else b""
+
+    def array(self, field: str, flags: type) -> Array:
+        """A view of the file, so nothing is copied."""
+        offset = self._offset(field)
+        return np.asarray(self._raw.GetVectorAsNumpy(flags, offset)) if offset else _EMPTY
+
+    def length(self, field: str | int) -> int:
+        offset = self._offset(field)
+        return int(self._raw.VectorLen(offset)) if offset else 0
+
+    def start_of_list(self, field: str) -> int:
+        """The position of its first entry in the file."""
+        return int(self._raw.Vector(self._offset(field)))
+
+    def child(self, field: str, kind: str) -> "Table | None":
+        offset = self._offset(field)
+        return self._follow(self._raw.Pos + offset, kind) if offset else None
+
+    def child_at(self, field: str, kind: str, index: int) -> "Table":
+        if index >= self.length(field):
+            raise IndexError(f"{field} has no entry {index}")
+        return self._follow(self.start_of_list(field) + index * UOffsetTFlags.bytewidth, kind)
+
+    def children(self, field: str, kind: str) -> Iterator["Table"]:
+        return (self.child_at(field, kind, index) for index in range(self.length(field)))
+
+    def first_set_field(self, start: int) -> int | None:
+        """The number of the first field from `start` on that the table stores, if any."""
+        return next((n for n in range(start, len(self._offsets)) if self._offsets[n]), None)
+
+    def read_by(self, reader_class: type) -> Any:
+        """One of the `tflite` package's readers. They know the defaults of operators' options."""
+        reader = reader_class()
+        reader.Init(self._raw.Bytes, self._raw.Pos)
+        return reader
+
+    def _offset(self, field: str | int) -> int:
+        number = field if isinstance(field, int) else FIELDS[self.kind][field]
+        return self._offsets[number] if number < len(self._offsets) else 0
+
+    def _follow(self, position: int, kind: str) -> "Table":
+        return Table(kind, self._raw.Bytes, self._raw.Indirect(position))
