@@ -6,9 +6,11 @@ from tests.needs import ROOT
 
 PAGES = [
     path.relative_to(ROOT).as_posix()
-    for pattern in ("README.md", "docs/*.md", "examples/*/README.md")
+    for pattern in ("README.md", "CONTRIBUTING.md", "docs/*.md", "examples/*/README.md")
     for path in sorted(ROOT.glob(pattern))
 ]
+_FOR_CONTRIBUTORS = ("CONTRIBUTING.md", "docs/architecture.md", "docs/adding-")
+USER_PAGES = [name for name in PAGES if not name.startswith(_FOR_CONTRIBUTORS)]
 
 
 def page(name):

@@ -1,13 +1,15 @@
-"""Keeps what this release offers and writes: `python -m tests.releases.record`.
+"""Stores the documented names and a project of this release.
 
-A folder of a release that is out never changes.
+Run it as `python -m tests.releases.record`. The folder of a release that is out never changes.
 """
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import utcodegen
+from tests.releases.shown import shown
 from tests.releases.surface import as_text, surface
 from utcodegen.support.assets import EXAMPLES
 
@@ -19,13 +21,14 @@ _KEPT = ".utcodegen.json", "board/build.json", "platformio.ini", "report.json", 
 
 def main():
     release = Path(__file__).with_name(utcodegen.__version__)
-    release.mkdir()
-    (release / "surface.txt").write_text(as_text(surface()))
+    if release.exists():
+        sys.exit(f"{release.name} is recorded already; raise VERSION in utcodegen/version.py first")
     with tempfile.TemporaryDirectory() as folder:
         utcodegen.compile(MODEL, folder, board=BOARD)
         for name in _KEPT:
             (copy := release / "project" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(Path(folder, name), copy)
+    (release / "surface.txt").write_text(as_text(shown(surface())))
 
 
 if __name__ == "__main__":

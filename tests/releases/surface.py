@@ -1,4 +1,8 @@
-"""What programs may rely on, as pairs of an owner and a name. A release may only add pairs."""
+"""All that the package and the command line offer, as pairs of an owner and a name.
+
+The owner `f()` has the parameters of `f`, where `0=model` is a position and `model` a keyword.
+The owner `E is` has the base classes of the exception `E`.
+"""
 
 import dataclasses
 import inspect
@@ -45,19 +49,20 @@ def _described(owner, name, thing):
         yield from ((f"{path} is", base.__name__) for base in thing.__mro__[1:-3])
     elif inspect.isclass(thing):
         yield from _members(path, thing)
-        if dataclasses.is_dataclass(thing) and ".report." not in thing.__module__:
-            yield from _parameters(path, thing)  # users make these, but only read reports
+        if dataclasses.is_dataclass(thing) or issubclass(thing, tuple):
+            yield from _parameters(path, thing)
 
 
 def _parameters(path, function):
-    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+    parameters = inspect.signature(function).parameters
+    for place, parameter in enumerate(p for name, p in parameters.items() if name != "self"):
         if parameter.kind is parameter.VAR_KEYWORD:
             (options,) = typing.get_args(parameter.annotation)
             names = list(options.__annotations__)
         elif parameter.kind is parameter.KEYWORD_ONLY:
             names = [parameter.name]
         else:
-            names = [f"{place}={parameter.name}"]
+            names = [f"{place}={parameter.name}", parameter.name]
         yield from ((f"{path}()", name) for name in names)
 
 

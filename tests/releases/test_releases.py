@@ -8,6 +8,7 @@ import pytest
 
 import utcodegen
 from tests.releases.record import BOARD, MODEL
+from tests.releases.shown import shown
 from tests.releases.surface import from_text, surface
 from utcodegen.device.record import RECORD
 
@@ -38,8 +39,26 @@ def test_this_release_is_recorded():
     assert utcodegen.__version__ in [path.name for path in RELEASES]
 
 
-def test_no_name_or_option_is_lost(release):
+def test_no_documented_name_or_option_is_lost(release):
     assert from_text((release / "surface.txt").read_text()) - surface() == set()
+
+
+def test_a_release_pins_only_what_the_user_docs_show():
+    documented = {
+        ("utcodegen", "load"),
+        ("utcodegen build", "--board"),
+        ("utcodegen.Connection()", "0=port"),
+        ("utcodegen.Report.memory", "ram_bytes"),
+        ("utcodegen.compile()", "ram_budget"),
+    }
+    others = {
+        ("utcodegen", "Backend"),  # only the pages for contributors show it
+        ("utcodegen.Dataset()", "inputs"),  # users get one, but never make one
+        ("utcodegen.Reading()", "0=values"),  # its fields are shown as keywords
+        ("utcodegen.Report", "undocumented"),
+        ("utcodegen.Report.undocumented", "name"),
+    }
+    assert shown(documented | others) == documented
 
 
 def test_a_stored_project_can_be_flashed(project, cli):
