@@ -64,7 +64,7 @@ class _Lowering:
             else:
                 calls.append(self._call(node, buffers))
         ports = (Port(value, buffers.of(value)) for value in settled.outputs)
-        return Program(tuple(calls), (), tuple(ports))
+        return Program(self.target, tuple(calls), (), tuple(ports))
 
     def _call(self, node: Node, buffers: Buffers) -> Call:
         name = buffers.make_room_for(node)

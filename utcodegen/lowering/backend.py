@@ -28,6 +28,8 @@ class Backend:
 
     # How many floats one vector register holds, or 0 if the backend has no such registers.
     float_lanes: ClassVar[int] = 0
+    # How many int8 channels the C++ pooling kernel folds with one load on this instruction set.
+    byte_lanes: ClassVar[int] = 1
 
     # Microkernels: inner loops, which a rule puts into one of the drivers in `ut/kernels`.
 

@@ -6,18 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.ir import Array
 from utcodegen.lowering.loop_nest import Axis, merged
 from utcodegen.program import CppType
 
 HEADER = "ut/blocks.hpp"
 _WORD = 4  # every buffer starts on one
-_RUN_CYCLES = 3
 
 
 class Block(NamedTuple):
     code: CppType
-    cycles: float
+    work: Work
+
+
+def copying(size: int) -> Work:
+    """Returns the work of copying this many adjacent bytes, a word at a time."""
+    return size / _WORD * Work(loads=1, stores=1)
 
 
 def alignment(*offsets: int) -> int:
@@ -33,13 +38,13 @@ def copy(axes: Iterable[Axis], itemsize: int, *offsets: int) -> Block:
     run = loops.pop().length if loops and loops[-1][1:] == (1, 1) else 1
     steps = (step for loop in loops for step in loop[1:])
     align = alignment(itemsize * math.gcd(run, *steps, *offsets))
-    code, cycles = CppType("ut::Copy", HEADER, (run * itemsize, align)), run * itemsize * 0.75
+    code, work = CppType("ut::Copy", HEADER, (run * itemsize, align)), copying(run * itemsize)
     for count, to_step, from_step in reversed(loops):
         code = CppType(
             "ut::Repeat", HEADER, (count, to_step * itemsize, from_step * itemsize, code)
         )
-        cycles = count * (cycles + _RUN_CYCLES)
-    return Block(code, cycles)
+        work = count * (work + LOOP_TURN)
+    return Block(code, work)
 
 
 def fill(count: int, element: Array, *offsets: int) -> CppType:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from utcodegen import limits
+from utcodegen.cost import Work
 from utcodegen.ir import BOOL, Graph, TensorType, Value
 from utcodegen.lowering.layer import Layer
 from utcodegen.lowering.state_buffers import Home
@@ -49,7 +50,7 @@ def control_flow(op: ControlFlow, layer: Layer, lower_part: LowerPart) -> Call:
         Fields(),
         tuple(Read(layer.input(i, (1, value.type.size))) for i, value in enumerate(node.inputs)),
         (1, node.outputs[0].type.size),
-        cycles=sum(call.cycles for call in calls),
+        work=sum((call.work for call in calls), Work()),
         code_bytes=sum(call.code_bytes for call in calls),
         others=tuple(layer.output(i, (v.type.size,)) for i, v in enumerate(node.outputs)),
         can_fail=True,

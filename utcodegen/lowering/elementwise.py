@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.ir import TensorType
 from utcodegen.lowering.functors import Functor, lookup, step
 from utcodegen.lowering.layer import Layer, as_rows, row_axis
@@ -16,9 +17,7 @@ from utcodegen.ops.elementwise import BYTES, every_byte, tabulate
 from utcodegen.program import Call, CppType, Read, RowAccess, cpp_type
 
 _BINARY_HEADER = "ut/kernels/binary.hpp"
-_ACCESS_CYCLES = 2
-_LOOP_CYCLES = 4
-_TURN_CYCLES = 100  # a loop is unrolled until a turn takes about this long
+_TURN_BYTES = 300  # A loop is unrolled until one turn has about this much code.
 
 
 def unary_calls(layer: Layer, method: str, functor: Functor, index: int = 0) -> Iterator[Call]:
@@ -70,7 +69,7 @@ def or_table(rule: Rule = lambda op, layer: ()) -> Rule:
             return
         yield from unary_calls(layer, "table lookup", lookup(table), index)
         if out.dtype in BYTES and not np.ptp(table.view(np.uint8) - every_byte(np.dtype(np.uint8))):
-            offset = step("coded", "Affine", 1, cpp_type(out.dtype), cycles=1, offset=int(table[0]))
+            offset = step("coded", "Affine", 1, cpp_type(out.dtype), offset=int(table[0]))
             yield from unary_calls(layer, "add a constant", offset, index)
 
     return offer
@@ -87,13 +86,16 @@ def unary_rule(method: str, functor: Callable[[Any, TensorType, TensorType], Fun
     return or_table(offer)
 
 
-def _cycles(functor: Functor, reads: tuple[Read, ...]) -> int:
-    return functor.cycles + _ACCESS_CYCLES * (len(reads) + 1)
+def _element_bytes(functor: Functor, reads: tuple[Read, ...]) -> int:
+    """Estimates the code for one element. Each load or store may need to compute its address."""
+    return round(3 * (functor.work.instructions + 2 * (len(reads) + 1)))
 
 
 def _unrollings(functor: Functor, reads: tuple[Read, ...], most: int) -> set[int]:
     """The quickest that is worth its flash, and the smallest."""
-    fitting = (n for n in (2, 4, 8) if n <= most and n * _cycles(functor, reads) <= _TURN_CYCLES)
+    fitting = (
+        n for n in (2, 4, 8) if n <= most and n * _element_bytes(functor, reads) <= _TURN_BYTES
+    )
     return {1, max(fitting, default=1)}
 
 
@@ -105,13 +107,14 @@ def _call(
     reads: tuple[Read, ...],
     unroll: int,
 ) -> Call:
-    (out,), cycles = layer.node.output_types, _cycles(functor, reads)
+    (out,) = layer.node.output_types
+    accesses = Work(loads=len(reads), stores=1, alu=1)
     return layer.call(
         method,
         kernel,
         functor.params,
         reads,
         as_rows(out.shape),
-        cycles=(cycles + _LOOP_CYCLES / unroll) * out.size,
-        code_bytes=40 + 3 * cycles * unroll,
+        work=out.size * (functor.work + accesses + LOOP_TURN / unroll),
+        code_bytes=40 + unroll * _element_bytes(functor, reads),
     )

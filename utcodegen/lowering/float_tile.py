@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.fixed import Activation, Integers
 from utcodegen.lowering.rule import Request
 from utcodegen.program import Fields, RowAccess
@@ -13,9 +14,10 @@ from utcodegen.targets import Target
 
 _MOST_LANES = 4
 _MOST_PIXELS = 5  # whose sums, with the operands and products of one step, fit in 32 registers
-_LOOP_BYTES = 900  # of code, to stay within a 1 KiB flash cache
+_LOOP_OVERHEAD_BYTES = 124  # the code of a loop besides its steps, with a margin
 _MOST_UNROLLED = 8
-_LOOP_CYCLES, _SOFT_MAC_CYCLES = 5, 100
+_FINISH = Work(loads=1, floats=2, alu=3, stores=1)  # adds the bias to a sum, clamps and stores it
+_TURN = LOOP_TURN + Work(alu=1)
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Tile:
     lanes: int
     pixels: int
     unroll: int
+    is_vector: bool = False  # whether the lanes are those of one vector register
 
     @classmethod
     def offered(cls, layer: Request, channels: int, by_lane: bool = False) -> Iterator[Self]:
@@ -38,8 +41,11 @@ class Tile:
         vector_lanes = max(backend.float_lanes for backend in layer.backends)
         lanes = min(channels, vector_lanes) or -(-channels // blocks)
         for pixels in range(1, _MOST_PIXELS + 1):
-            unroll = min(_LOOP_BYTES // _step_bytes(lanes, pixels), _MOST_UNROLLED)
-            yield cls(target, channels, lanes, pixels, 1 << unroll.bit_length() - 1)
+            fitting = (target.loop_bytes - _LOOP_OVERHEAD_BYTES) // _step_bytes(lanes, pixels)
+            unroll = min(max(fitting, 1), _MOST_UNROLLED)
+            yield cls(
+                target, channels, lanes, pixels, 1 << unroll.bit_length() - 1, lanes == vector_lanes
+            )
 
     @property
     def variant(self) -> str:
@@ -51,12 +57,17 @@ class Tile:
         starts = np.arange(0, self.channels, self.lanes).clip(max=self.channels - self.lanes)
         return np.asarray(starts[:, None] + np.arange(self.lanes))
 
-    def cycles(self, depth: int, tiled: float) -> float:
-        """For a pixel, where the share `tiled` of all pixels are in full tiles."""
-        mac = 2 if self.target.fpu else _SOFT_MAC_CYCLES
-        shared = 1 + self.lanes + _LOOP_CYCLES / self.unroll
-        step = 2 + mac * self.lanes + shared * (tiled / self.pixels + 1 - tiled)
-        return len(self.order) * depth * step
+    def work(self, depth: int, tiled: float, weight_bytes: int = 0) -> Work:
+        """Returns the work for one pixel, if the share `tiled` of all pixels are in full tiles.
+
+        The pixels of a tile share each load of weights. A weight takes `weight_bytes` of flash.
+        """
+        products, weights = Work(floats=2 * self.lanes), Work(loads=1, next_loads=self.lanes - 1)
+        if self.is_vector:
+            products, weights = Work(vector_multiplies=1), Work(vector_accesses=1)
+        shared = weights + Work(from_flash=self.lanes * weight_bytes) + _TURN / self.unroll
+        step = Work(loads=1) + products + shared * (tiled / self.pixels + 1 - tiled)
+        return len(self.order) * (depth * step + self.lanes * _FINISH)
 
     def code_bytes(self, depth: int) -> int:
         step = sum(_step_bytes(self.lanes, pixels) for pixels in {1, self.pixels})

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.fixed import INT32_MAX, INT32_MIN, Requant
 from utcodegen.ir import FLOAT32, INT8, INT32, INT64, UINT32, UINT64, TensorType
-from utcodegen.lowering.functors import span
+from utcodegen.lowering.functors import operation, span
 from utcodegen.ops.constraints import CODES, limits
 from utcodegen.ops.pool import AveragePool2D, MaxPool2D, Pool2D, ScaledAveragePool2D
 from utcodegen.ops.reduce import Extreme, ExtremePosition, Mean, Product, Reduce, Sum
@@ -40,6 +41,11 @@ class Folding:
     @property
     def fields(self) -> Fields:
         return Fields(fold=self.fold.fields, finish=self.finish.fields)
+
+
+def term_work(x: TensorType) -> Work:
+    """Returns the work of folding one element into its total."""
+    return Work(loads=1, spills=1) + operation(x) + LOOP_TURN / 4
 
 
 def _part(name: str, *arguments: Argument, **members: int | Fields) -> Part:

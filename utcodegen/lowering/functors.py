@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import INT32_MAX, INT32_MIN, Requant
-from utcodegen.ir import INT32, Array, TensorType
+from utcodegen.ir import FLOAT32, INT32, Array, TensorType
 from utcodegen.program import CppType, Fields, Spec, Table, cpp_type
 from utcodegen.program.cpp import Argument
 
@@ -14,49 +15,64 @@ Span = tuple[int, int]  # the least and the greatest value
 _LARGEST_ADDEND = 2**30 + 2**23  # leaves room for a high word
 _LARGEST_PRODUCT = 255 * 255
 
+ONE_OPERATION = Work(alu=1)
+LIBRARY_FUNCTION = Work(floats=25, alu=25, loads=5, branches=6)  # such as exp() or sin()
+_RESCALE = Work(long_multiplies=1, alu=17, spills=4)
+_WIDE_RESCALE = Work(long_multiplies=2, alu=48, spills=12)
+
 
 @dataclass(frozen=True)
 class Functor:
     type: CppType
-    cycles: int  # for one element, roughly, on a Cortex-M4
+    work: Work  # for one element, roughly
     params: Fields = field(default_factory=Fields)
 
     def then(self, after: "Functor") -> "Functor":
         return composed("Then", first=self, next=after)
 
 
+def operation(x: TensorType) -> Work:
+    """Returns the work of one addition, multiply or comparison of this type."""
+    return Work(floats=1) if x.dtype == FLOAT32 else ONE_OPERATION
+
+
 def step(
-    header: str, name: str, *arguments: Argument, cycles: int, **params: float | Table | Fields
+    header: str,
+    name: str,
+    *arguments: Argument,
+    work: Work = ONE_OPERATION,
+    **params: float | Table | Fields,
 ) -> Functor:
     space = "real" if header == "real" else "element"
     kind = CppType(f"ut::{space}::{name}", f"ut/elements/{header}.hpp", arguments or None)
-    return Functor(kind, cycles, Fields(**params))
+    return Functor(kind, work, Fields(**params))
 
 
-def named(header: str, operator: str, cycles: int = 1) -> Functor:
+def named(header: str, operator: str, work: Work = ONE_OPERATION) -> Functor:
     """The step that has the name of an operator: FloorDiv for FLOOR_DIV."""
-    return step(header, operator.title().replace("_", ""), cycles=cycles)
+    return step(header, operator.title().replace("_", ""), work=work)
 
 
 def composed(name: str, **parts: Functor) -> Functor:
-    types, cycles = [part.type for part in parts.values()], sum(p.cycles for p in parts.values())
-    kind = step("compose", name, *types, cycles=cycles).type
-    return Functor(kind, cycles, Fields(**{role: part.params for role, part in parts.items()}))
+    work = sum((part.work for part in parts.values()), Work())
+    kind = step("compose", name, *(part.type for part in parts.values())).type
+    return Functor(kind, work, Fields(**{role: part.params for role, part in parts.items()}))
 
 
-IDENTITY = step("compose", "Identity", cycles=0)
+IDENTITY = step("compose", "Identity", work=Work())
 
 
 def lookup(table: Array) -> Functor:
-    return step("coded", "Lookup", cpp_type(table.dtype), cycles=2, table=Table(table))
+    work = Work(loads=1, from_flash=table.itemsize)
+    return step("coded", "Lookup", cpp_type(table.dtype), work=work, table=Table(table))
 
 
 def centred(x: TensorType, factor: int = 1) -> Functor:
     """The code less its zero point, times `factor`."""
     if factor == 1 and not x.zero_point:
-        return step("plain", "Cast", cpp_type(INT32), cycles=0)
+        return step("plain", "Cast", cpp_type(INT32), work=Work())
     offset = np.int64(-x.zero_point * factor).astype(INT32)
-    return step("coded", "Affine", factor, cycles=1, offset=int(offset))
+    return step("coded", "Affine", factor, offset=int(offset))
 
 
 def span(x: TensorType, factor: int = 1) -> Span:
@@ -71,19 +87,19 @@ def rescaled(requant: Requant, out: TensorType, values: Span) -> Functor:
     if functor := folded(requant, out, values):
         return functor
     if requant.is_monotonic(values).all():
-        return _general_rescale("Rescale", requant, out, cycles=18)
-    return _general_rescale("WideRescale", requant, out, cycles=50, offset=0)
+        return _general_rescale("Rescale", requant, out, _RESCALE)
+    return _general_rescale("WideRescale", requant, out, _WIDE_RESCALE, offset=0)
 
 
 def _general_rescale(
-    name: str, requant: Requant, out: TensorType, cycles: int, **more: int
+    name: str, requant: Requant, out: TensorType, work: Work, **more: int
 ) -> Functor:
     return step(
         "coded",
         name,
         cpp_type(out.dtype),
         requant.shift.item(),
-        cycles=cycles,
+        work=work,
         multiplier=requant.multiplier.item(),
         zero_point=requant.zero_point,
         low=requant.low,
@@ -117,7 +133,7 @@ def folded(
         "FoldedRescale",
         cpp_type(out.dtype),
         spec,
-        cycles=2 + negatives + (left > doubled),
+        work=Work(long_multiplies=1, alu=1 + negatives + (left > doubled)),
         multiplier=requant.multiplier.item(),
         addend=addend,
     )
@@ -127,16 +143,17 @@ def requantized(x: TensorType, factor: int, requant: Requant, out: TensorType) -
     """`requant` of the centred code times `factor`."""
     if x.dtype == INT32 and x.zero_point:  # less its zero point, such a code takes 33 bits
         assert factor == 1
-        return _general_rescale("WideRescale", requant, out, cycles=50, offset=x.zero_point)
+        return _general_rescale("WideRescale", requant, out, _WIDE_RESCALE, offset=x.zero_point)
     if functor := folded(requant, out, span(x, factor), doubled=True):
         return centred(x, 2 * factor).then(functor)
     return centred(x, factor).then(rescaled(requant, out, span(x, factor)))
 
 
 def clamp(out: TensorType, low: float, high: float) -> Functor:
-    return step("plain", "Clamp", cpp_type(out.dtype), cycles=6, low=low, high=high)
+    work = 2 * operation(out) + Work(alu=4)
+    return step("plain", "Clamp", cpp_type(out.dtype), work=work, low=low, high=high)
 
 
 def placed(sign: int, out: TensorType, codes: Span) -> Functor:
     """From steps, up or down from the zero point, to a code within that span."""
-    return step("coded", "Affine", sign, cycles=1, offset=out.zero_point).then(clamp(out, *codes))
+    return step("coded", "Affine", sign, offset=out.zero_point).then(clamp(out, *codes))

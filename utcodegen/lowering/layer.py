@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from utcodegen.cost import Work, price
 from utcodegen.fixed import Requant
 from utcodegen.ir import Node, Shape, Value
 from utcodegen.program import Buffer, Call, CppType, Fields, Method, Read, View
@@ -81,7 +82,7 @@ class Layer:
         reads: tuple[Read, ...],
         shape: Shape,
         *,
-        cycles: float,
+        work: Work,
         code_bytes: int,
         scratch_bytes: int = 0,
         others: tuple[View, ...] = (),
@@ -105,7 +106,8 @@ class Layer:
             reads=reads,
             output=self.buffers.view(out, shape),
             scratch=(scratch,) if scratch_bytes else (),
-            cycles=cycles,
+            work=work,
+            cycles=price(work, self.target, sum(table.nbytes for table in params.tables)),
             code_bytes=code_bytes,
             others=others,
             can_fail=can_fail,

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+from utcodegen.cost import Work
 from utcodegen.lowering.filters import Filters
 from utcodegen.program import CppType, Fields, Method
+
+# A driver does this to call a microkernel once, with the microkernel's own entry and exit.
+MICROKERNEL_CALL = Work(calls=1, loads=2, next_loads=3, stores=6, alu=14, branches=1)
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,7 @@ class Microkernel:
     variant: str
     type: CppType
     params: Fields
-    cycles: float  # estimated, for one output pixel
+    work: Work  # for one output pixel
     code_bytes: int  # estimated
 
     def method(self, task: str, driver: str = "") -> Method:
@@ -28,7 +32,7 @@ class InnerLoop:
 
     backend: str
     type: CppType
-    mac_cycles: float
+    mac: Work  # for each product that it sums
     step: int = 1  # how many elements it takes at a time
 
 
@@ -50,7 +54,7 @@ class Product:
 
 @dataclass(frozen=True)
 class Gemm:
-    """A microkernel for a Product. Its `cycles` include gathering the patch."""
+    """A microkernel for a Product. Its `work` includes gathering the patch."""
 
     micro: Microkernel
     tile: int  # pixels gathered for one call

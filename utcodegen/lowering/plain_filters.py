@@ -4,15 +4,15 @@ from enum import IntEnum
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import INT32_MAX, EvenRequant, Integers, Requant, SingleRequant
 from utcodegen.ir import Array
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.layer import output_fields
 from utcodegen.program import CppType, Fields, Spec, Table, cpp_type
 
-# The estimates for plain C++ are for an M4, times this for an M0, so that on no core does it
-# displace a tuned kernel that is really faster.
-SLOWEST_CORE = 2.5
+# The plain C++ kernels do this for each output: they requantize its sum, clamp it and store it.
+FINISH = Work(long_multiplies=1, loads=3, next_loads=2, alu=18, stores=1, branches=1, spills=8)
 
 
 def element_types(filters: Filters) -> tuple[str, str, str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.ir import INT32, Node
 from utcodegen.lowering import folds, plain_filters
 from utcodegen.lowering.filters import Filters
@@ -15,7 +16,7 @@ from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.program import Buffer, Call, CppType, Fields, Read, View
 
 _HEADER = "ut/kernels/row_accumulators.hpp"
-_TERM_CYCLES = 4
+_TERM = Work(loads=1, alu=1, stores=1, spills=1)  # adds one element to a total in memory
 
 
 def closing_call(layer: Layer) -> Call | None:
@@ -61,7 +62,7 @@ def _call(layer: Layer, method: CppType, params: Fields, total: np.dtype[Any], u
         params,
         (Read(layer.input(0, as_rows(x.shape))),),
         (1, out.size),
-        cycles=_TERM_CYCLES * x.size * uses,
+        work=x.size * uses * _TERM,
         code_bytes=300,
     )
     totals = View(Buffer(f"{layer.name}_totals", 4 * out.size), total, (out.size,))

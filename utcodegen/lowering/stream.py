@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from utcodegen.cost import price
 from utcodegen.ir import Origin
+from utcodegen.lowering.blocks import copying
 from utcodegen.lowering.layer import as_rows
 from utcodegen.program import Call, CppType, Fields, Method, Program, View
 from utcodegen.support.text import shape_text
@@ -15,6 +17,7 @@ def stream_input(program: Program) -> Program:
     if view.height == 1:  # a flat input has the rows that its first reader sees in it
         seen = (read.view for call in program.calls for read in call.reads)
         view = next((other for other in seen if other.buffer is port.buffer), view)
+    work = copying(kind.nbytes)
     receive = Call(
         name="receive",
         origin=Origin(-1, "STREAMED_INPUT", port.value.name),
@@ -26,7 +29,8 @@ def stream_input(program: Program) -> Program:
         reads=(),
         output=view,
         scratch=(),
-        cycles=kind.nbytes,
+        work=work,
+        cycles=price(work, program.target),
         code_bytes=60,
     )
     inputs = (replace(port, streamed=view), *others)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from utcodegen.cost import Work, price
 from utcodegen.planning.packing import Packing
 from utcodegen.planning.stages import fuse, rows_per_step, single
 from utcodegen.program import Buffer, Call, Plan, Program, Stage
@@ -12,8 +13,9 @@ from utcodegen.program import Buffer, Call, Plan, Program, Stage
 _LONGEST_RUN = 24
 # Each row of each run that is tried takes a step to schedule. Real networks stay well within these.
 _MOST_ROWS, _MOST_ROWS_PER_CALL = 2**20, 2**10
-_STEP_CYCLES = 90
-_LONE_PIXEL_COST = 0.5  # of a pixel, for the odd one at the end of each step
+# A step of a fused run enters a driver and its microkernel, and finds its rows in their rings.
+_STEP = Work(calls=2, loads=6, alu=22, branches=2)
+_LONE_PIXEL_SHARE = 0.5  # the extra work for an odd pixel at the end of a step, in pixels
 # A stage's need is a floor: placing its neighbours may take more. So several limits are tried.
 _SLACKS = (1.0, 1.02, 1.05, 1.1, 1.2, 1.4)
 
@@ -104,6 +106,7 @@ def _first_that_fits(candidates: Iterable[_Candidate], banks: tuple[int, ...]) -
 def _options(program: Program) -> list[list[_Option]]:
     """For each call, the stages that can end with it."""
     calls, last_uses, held = program.calls, program.last_uses(), program.held_bytes()
+    step_cycles = price(_STEP, program.target)
 
     def option(first: int, last: int, stage: Stage) -> _Option:
         output = stage.calls[-1].output.buffer
@@ -111,7 +114,7 @@ def _options(program: Program) -> list[list[_Option]]:
         shared = max((min(output.size - stage.leads[b], b.size) for b in ending), default=0)
         made = sum(view.buffer.size for view in stage.calls[-1].written if view.buffer.in_arena)
         need = held[first] + made - max(shared, 0) * output.in_arena + _working_bytes(stage)
-        return _Option(first, stage, need, _extra_cycles(stage, calls[last]))
+        return _Option(first, stage, need, _extra_cycles(stage, calls[last], step_cycles))
 
     options, spare_rows = [], _MOST_ROWS
     for last, call in enumerate(calls):
@@ -153,14 +156,14 @@ def _working_bytes(stage: Stage) -> int:
     return rings + totals + max(passing)
 
 
-def _extra_cycles(stage: Stage, unfused_last: Call) -> float:
+def _extra_cycles(stage: Stage, unfused_last: Call, step_cycles: float) -> float:
     if len(stage.calls) == 1:
         return 0
-    extra = _STEP_CYCLES * len(stage.steps) + max(stage.calls[-1].cycles - unfused_last.cycles, 0)
+    extra = step_cycles * len(stage.steps) + max(stage.calls[-1].cycles - unfused_last.cycles, 0)
     for call in stage.calls:
         pixels = math.prod(call.output.shape[1:-1]) * rows_per_step(call)
         if pixels % 2 and call.scratch:
-            extra += call.cycles * _LONE_PIXEL_COST / pixels
+            extra += call.cycles * _LONE_PIXEL_SHARE / pixels
     return extra
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
+from utcodegen.cost import Work
 from utcodegen.ir import Array, Origin, Value
 from utcodegen.program.buffers import Buffer, Read, View
 from utcodegen.program.cpp import CppType, Fields
+from utcodegen.targets import Target
 
 PLAIN_CPP = "C++"
 
@@ -38,8 +40,9 @@ class Call:
     reads: tuple[Read, ...]
     output: View
     scratch: tuple[View, ...]
-    cycles: float  # an estimate, for choosing among kernels
-    code_bytes: int  # likewise
+    work: Work  # for all of its rows
+    cycles: float  # the price of that work on the target, which is an estimate
+    code_bytes: int  # also an estimate
     # Such a call steps through its input's rows, with totals in its scratch, and writes at the end.
     accumulates: bool = False
     closing: "Call | None" = None  # the same layer as a call that accumulates, if it has one
@@ -103,6 +106,7 @@ class Port:
 
 @dataclass(frozen=True)
 class Program:
+    target: Target
     calls: tuple[Call, ...]
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]

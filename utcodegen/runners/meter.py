@@ -4,8 +4,9 @@ from typing import Any
 
 import capstone
 
+from utcodegen.cost import timing_of
+from utcodegen.cost.instructions import block_cycles
 from utcodegen.runners.count import Count
-from utcodegen.runners.cycles import TIMINGS
 from utcodegen.runners.unicorn_machine import Machine
 from utcodegen.targets import Board
 from utcodegen.toolchains.image import Function, Image
@@ -20,7 +21,7 @@ def count_calls(
     # Kernels are C++. Any other callee is the compiler's own, such as memcpy for an argument.
     kernels = {each.start for each in image.functions if each.name.startswith("_Z")}
     machine = Machine(image, board, inputs)
-    timing = TIMINGS.get(board.core.target.timing or "")
+    timing = timing_of(board.core.target) if board.core.has_cycle_model else None
     decoder = capstone.Cs(
         capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS | capstone.CS_MODE_V8
     )
@@ -52,7 +53,7 @@ def count_calls(
         in_kernel = not inside and (in_kernel or address in kernels)
         if (address, size) not in blocks:
             code = list(decoder.disasm(image.read(address, size), address))
-            blocks[address, size] = len(code), timing.block(code) if timing else 0
+            blocks[address, size] = len(code), block_cycles(timing, code) if timing else 0
         more_instructions, more_cycles = blocks[address, size]
         instructions += more_instructions
         cycles += more_cycles

@@ -4,12 +4,13 @@ from utcodegen.targets.board import Bank, Board, Region, bare_cores
 from utcodegen.targets.board_file import board_from, id_of
 from utcodegen.targets.catalog import find_board, known_boards
 from utcodegen.targets.core import Core
-from utcodegen.targets.target import Target
+from utcodegen.targets.target import Memory, Target
 
 __all__ = [
     "Bank",
     "Board",
     "Core",
+    "Memory",
     "Region",
     "Target",
     "bare_cores",

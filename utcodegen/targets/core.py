@@ -18,6 +18,7 @@ class Counter:
 class Core:
     name: str
     target: Target
+    has_cycle_model: bool  # whether the target's timing is this core's own, and so fit to report
     gcc_flags: tuple[str, ...]
     zig_flags: tuple[str, ...]
     unicorn_model: str | None
@@ -40,8 +41,9 @@ def core_from(name: str, facts: dict[str, Any]) -> Core:
             frozenset(facts["instruction_sets"]),
             facts.get("fpu", False),
             facts.get("dual_issue", False),
-            facts.get("timing"),
+            facts.get("timing") or facts["estimate_as"],
         ),
+        "timing" in facts,
         tuple(facts["gcc"].split()),
         tuple(facts["zig"].split()),
         facts.get("unicorn"),

@@ -2,6 +2,19 @@
 
 from dataclasses import dataclass
 
+# Unrolling further would gain little, and would outrun the offsets that the assembly uses.
+_LONGEST_LOOP_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Memory:
+    """How fast a memory answers, and what caches lie in front of it."""
+
+    wait_states: int = 0  # the cycles that a read waits if no cache has the data
+    read_bytes: int = 4  # how many adjacent bytes one such read delivers
+    code_cache_bytes: int = 1024  # an STM32F4 or L4 has this much; 0 means that there is none
+    data_cache_bytes: int = 0
+
 
 @dataclass(frozen=True)
 class Target:
@@ -9,5 +22,11 @@ class Target:
 
     instruction_sets: frozenset[str]  # those that are on, named as the folders of `utcodegen/isa`
     fpu: bool
-    dual_issue: bool  # the core can start two instructions at once, so their order matters
-    timing: str | None  # the name of the core's cycle model, where there is one
+    dual_issue: bool  # whether the core can start two instructions at once, so their order matters
+    timing: str  # the entry of `utcodegen/cost/timing.py` that estimates use
+    flash: Memory = Memory()  # holds the code and the weights; the RAM is taken never to wait
+
+    @property
+    def loop_bytes(self) -> int:
+        """The most code that an innermost loop should have, so that it stays in the cache."""
+        return min(self.flash.code_cache_bytes or _LONGEST_LOOP_BYTES, _LONGEST_LOOP_BYTES)

@@ -1,6 +1,6 @@
 // Quantizes to a byte without floating point, for cores that would divide in software.
 //
-// Lowered by  utcodegen/lowering/rules/quantize.py
+// Lowered by  utcodegen/lowering/rules/convert.py
 #ifndef UT_RELEASE_ELEMENTS_SEARCH_HPP
 #define UT_RELEASE_ELEMENTS_SEARCH_HPP
 

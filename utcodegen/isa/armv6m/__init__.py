@@ -29,4 +29,4 @@ class Armv6m(Backend):
 
     def depthwise_rows(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         if takes_plain_int8(filters):
-            yield from depthwise.rows(filters, geometry)
+            yield from depthwise.rows(filters, geometry, self.target)

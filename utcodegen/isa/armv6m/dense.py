@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import Integers
 from utcodegen.isa.armv6m.routine import ARMV6M, microkernel, unrolling
 from utcodegen.isa.armv6m.scaling import find_scaling
-from utcodegen.isa.common.packing import byte_words
+from utcodegen.isa.common.packing import byte_words, flash_reads
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.microkernel import Gemm, Microkernel, Product
 from utcodegen.program import Spec
@@ -17,7 +18,16 @@ from utcodegen.program import Spec
 _WEIGHT_BIAS = 128
 _FIELD_LIMIT = 2**23
 _LOOP_STEPS = 6
-_GATHER_CYCLES = 4.5
+
+# A step multiplies one code by a word of weights for each quad of channels in a group.
+_STEP = Work(loads=2, alu=0.5)
+_PRODUCTS, _WIDE_PRODUCTS = Work(multiplies=3, alu=5), Work(multiplies=4, alu=7)
+_SEPARATION = Work(alu=24, stores=3)  # takes the sums of a quad apart
+_GROUP = Work(loads=4, block_words=3, alu=18, stores=1, branches=2)
+_CHANNEL = Work(loads=2, block_words=2, alu=8, branches=1)
+# The raised weights need the sum of the input, from which the starting sums are made.
+_SUMMED_CODE, _STARTS = Work(loads=1, alu=1.5, branches=0.5), Work(alu=20, stores=5)
+_GATHERED_CODE = Work(loads=1, alu=0.5, stores=1)
 
 
 def dense(filters: Filters) -> Iterator[Microkernel]:
@@ -32,7 +42,7 @@ def patch_by_patch(product: Product) -> Iterator[Gemm]:
             micro,
             variant="one patch at a time",
             type=ARMV6M.type("DenseGemm", "dense", *arguments),
-            cycles=micro.cycles + _GATHER_CYCLES * depth * product.groups,
+            work=micro.work + depth * product.groups * _GATHERED_CODE,
         )
         yield Gemm(gathering, tile=1, tile_bytes=depth)
 
@@ -61,16 +71,16 @@ def _pack(filters: Filters, tables: int) -> Iterator[tuple[Microkernel, int]]:
         unroll=unroll,
         **scaling.constants(),
     )
-    quad_instructions = 11 if wide else 8
-    step_cycles = 3.5 + quads * (quad_instructions + 1) + 2 / unroll
-    group_cycles = filters.depth * step_cycles + 30 * quads + 35
-    table_cycles = math.ceil(channels / (4 * quads)) * group_cycles + 4.5 * filters.depth + 30
+    products = quads * (_WIDE_PRODUCTS if wide else _PRODUCTS)
+    step = _STEP + products + Work(block_words=quads - 1, branches=1 / unroll)
+    group = filters.depth * step + quads * _SEPARATION + _GROUP
+    table = math.ceil(channels / (4 * quads)) * group + filters.depth * _SUMMED_CODE + _STARTS
     micro = microkernel(
         "dense",
         spec,
         words,
-        cycles=tables * table_cycles + filters.channels * (scaling.cycles + 16),
-        code_bytes=(head + unroll) * (5 + 2 * quads * quad_instructions) + 50 * quads + 220,
+        work=tables * table + filters.channels * (scaling.work + _CHANNEL) + flash_reads(words),
+        code_bytes=(head + unroll) * (5 + 2 * round(products.instructions)) + 50 * quads + 220,
     )
     yield micro, words.shape[1]
 

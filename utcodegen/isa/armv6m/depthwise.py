@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.ir import Slide
 from utcodegen.isa.armv6m.routine import ARMV6M, microkernel, unrolling
 from utcodegen.isa.armv6m.scaling import Scaling, find_scaling
-from utcodegen.isa.common.loops import LOOP_BYTES
-from utcodegen.isa.common.packing import byte_words, quad_channels
+from utcodegen.isa.common.packing import byte_words, flash_reads, quad_channels
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.microkernel import Microkernel
 from utcodegen.program import Spec
+from utcodegen.targets import Target
 
 _STRAIGHT_TAPS, _LOOP_TAPS, _TAP_BYTES = 16, 6, 38
 _WIDEST_STRIP = 6  # the high registers
@@ -22,6 +23,14 @@ _MOST_STRIP_KINDS = 5
 _MOST_WINDOW_ROWS = 32  # their pointers are copied into the frame
 _MOST_CHANNELS = 2**16 - 1  # keeps a strip's stores within reach of their conditional branches
 _FINISH_BYTES = 48  # for a pixel
+
+# The work of the routine that goes by pixels. A tap inside its loop takes one more addition.
+_TAP = Work(loads=9, multiplies=4, alu=6)
+_QUAD = Work(loads=7, block_words=12, alu=16, stores=1, branches=2)
+_TAP_POINTER = Work(loads=1, alu=2, stores=1)
+# The work of the routine that goes by rows, for one channel of one strip.
+_STRIP = Work(loads=6, block_words=3, alu=6, stores=2, branches=1)
+_ROW_TURN = Work(loads=1, alu=3, stores=1, branches=1)
 
 
 def pixels(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
@@ -43,16 +52,18 @@ def pixels(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         unroll=unroll,
         **scaling.constants(),
     )
+    words = np.hstack([by_tap.reshape(quads, -1), scaling.words.reshape(quads, -1)])
+    quad = taps * _TAP + Work(alu=taps - head) + 4 * scaling.work + _QUAD
     yield microkernel(
         "depthwise",
         spec,
-        np.hstack([by_tap.reshape(quads, -1), scaling.words.reshape(quads, -1)]),
-        cycles=quads * (29 * taps - head + 4 * scaling.cycles + 48) + 6 * taps,
+        words,
+        work=quads * quad + taps * _TAP_POINTER + flash_reads(words),
         code_bytes=(head + unroll) * _TAP_BYTES + 4 * _FINISH_BYTES + 80,
     )
 
 
-def rows(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+def rows(filters: Filters, geometry: Geometry, target: Target) -> Iterator[Microkernel]:
     if (
         geometry.out_c != geometry.in_c
         or geometry.down.size > _MOST_WINDOW_ROWS
@@ -63,17 +74,17 @@ def rows(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
     fitting = (
         width
         for width in range(_WIDEST_STRIP, 0, -1)
-        if _window_row_cost(geometry.across, width)[1] <= LOOP_BYTES
+        if _window_row_cost(geometry.across, width)[1] <= target.loop_bytes
     )
     widest = next(fitting, None)
     if scaling and widest:
         # Strips of even width, so that the last is not nearly empty.
         strip = math.ceil(geometry.out_w / math.ceil(geometry.out_w / widest))
-        yield from _strips(filters, geometry, scaling, strip)
+        yield from _strips(filters, geometry, target, scaling, strip)
 
 
 def _strips(
-    filters: Filters, geometry: Geometry, scaling: Scaling, strip: int
+    filters: Filters, geometry: Geometry, target: Target, scaling: Scaling, strip: int
 ) -> Iterator[Microkernel]:
     across, height = geometry.across, geometry.down.size
     lefts = np.arange(geometry.out_w // strip) * strip * across.stride - across.before
@@ -90,9 +101,9 @@ def _strips(
     weights = byte_words(np.insert(held.reshape(filters.channels, -1, _HELD_WEIGHTS), 2, 0, axis=2))
     words = np.hstack([scaling.words[:, :1], weights[:, :, 0], scaling.words[:, 1:]])
 
-    row_cycles, row_bytes = _window_row_cost(across, strip)
+    row, row_bytes = _window_row_cost(across, strip)
     finish_bytes = strip * _FINISH_BYTES + 50
-    fits_unrolled = height * row_bytes + finish_bytes <= LOOP_BYTES
+    fits_unrolled = height * row_bytes + finish_bytes <= target.loop_bytes
     for unrolled in (True, False) if fits_unrolled else (False,):
         spec = Spec.of(
             "DepthwiseRow",
@@ -107,26 +118,27 @@ def _strips(
             unrolled=unrolled,
             **scaling.constants(),
         )
-        strip_cycles = height * (row_cycles + 9 * (not unrolled)) + 27
+        channel = height * (row if unrolled else row + _ROW_TURN) + _STRIP
+        all_strips = strips * (filters.channels * channel + flash_reads(words))
         yield microkernel(
             "depthwise",
             spec,
             words,
-            cycles=filters.channels * (strips * strip_cycles / geometry.out_w + scaling.cycles + 2),
+            work=all_strips / geometry.out_w + filters.channels * (scaling.work + Work(alu=2)),
             code_bytes=kinds * ((height if unrolled else 1) * row_bytes + finish_bytes + 30) + 50,
         )
 
 
-def _window_row_cost(across: Slide, strip: int) -> tuple[int, int]:
-    """The cycles of one window row of a strip, and a bound on its bytes."""
-    cycles, code_bytes, at = 5, 6, 0
+def _window_row_cost(across: Slide, strip: int) -> tuple[Work, int]:
+    """Returns the work of one window row of a strip, and a bound on its bytes of code."""
+    work, code_bytes, at = Work(loads=2, alu=1), 6, 0
     for first in range(0, across.size, _HELD_WEIGHTS):
         taps = range(first, min(first + _HELD_WEIGHTS, across.size))
         columns = {x * across.stride + kx * across.dilation for x in range(strip) for kx in taps}
         products = strip * len(taps)
-        cycles += 6 + 2 * len(columns) + 3 * products
+        work += Work(loads=1 + len(columns), multiplies=products, alu=4 + 2 * products)
         code_bytes += 10 + 2 * len(columns) + 6 * products
         for column in sorted(columns):
             code_bytes += 0 if 0 <= column - at <= 1 else 10  # a jump may need a long constant
             at = column
-    return cycles, code_bytes
+    return work, code_bytes

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.fixed import Integers
 from utcodegen.isa.armv6m.dense import patch_by_patch
 from utcodegen.isa.armv6m.routine import ARMV6M, microkernel, unrolling
 from utcodegen.isa.armv6m.scaling import Scaling, find_scaling
-from utcodegen.isa.common.packing import byte_words
+from utcodegen.isa.common.packing import byte_words, flash_reads
 from utcodegen.lowering.microkernel import Gemm, Product
 from utcodegen.program import Spec
 
@@ -18,9 +19,16 @@ _FIELD_LIMIT = 2**20
 _LOOP_STEPS = 12
 _STRAIGHT_STEPS = 32  # with the requantization, a channel's code is then just within 1 KiB
 _SHORT_TILE_STEPS = 4  # a loop that only the last tile of a call runs
-_TILE, _STEP_BYTES, _STEP_CYCLES = 6, 16, 15
+_TILE, _STEP_BYTES = 6, 16
 _DEEPEST = 320  # a tile of 5 KiB; beyond it, one patch at a time is nearly as fast
-_GATHER_CYCLES = 8
+
+_STEP = Work(loads=2, block_words=3, multiplies=4, alu=4)  # one weight times six pixels
+_OUTPUT = Work(alu=5)
+_CHANNEL = Work(loads=6, block_words=4, alu=10, stores=1, branches=1)
+# Sums that could outgrow their fields move to totals on the stack after each chunk of steps.
+_CHUNK = Work(loads=8, alu=40, stores=6, branches=2)
+_TOTAL = Work(loads=1, alu=2, stores=1, branches=1)
+_GATHERED_CODE = Work(loads=1, alu=4, stores=1)
 
 
 def gemms(product: Product) -> Iterator[Gemm]:
@@ -54,18 +62,21 @@ def _by_triples(product: Product, scaling: Scaling) -> Gemm:
         **scaling.constants(),
     )
 
-    channel_cycles = depth * (_STEP_CYCLES + 3 / _LOOP_STEPS) + _TILE * (scaling.cycles + 5) + 30
+    channel = (
+        depth * (_STEP + LOOP_TURN / _LOOP_STEPS) + _TILE * (scaling.work + _OUTPUT) + _CHANNEL
+    )
     if not direct:
-        channel_cycles += 8 * _TILE + 72 * math.ceil((depth - head) / chunk)
+        channel += _TILE * _TOTAL + math.ceil((depth - head) / chunk) * _CHUNK
+    words = _words(filters.weights, scaling)
+    tile = filters.channels * channel + flash_reads(words)
     # A last tile of one triple takes two thirds of the time of one with two.
     full, rest = divmod(product.pixels, _TILE)
     tiles = full + (0 if not rest else 1 if rest > 3 else 2 / 3)
     micro = microkernel(
         "gemm",
         spec,
-        _words(filters.weights, scaling),
-        cycles=filters.channels * channel_cycles * tiles / product.pixels
-        + _GATHER_CYCLES * depth * product.groups,
+        words,
+        work=tile * tiles / product.pixels + depth * product.groups * _GATHERED_CODE,
         code_bytes=20 * (direct_head + direct_unroll + head + 2 * unroll) + 340 * direct + 600,
     )
     return Gemm(micro, _TILE, tile_bytes=_STEP_BYTES * depth)

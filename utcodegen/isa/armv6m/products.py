@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from utcodegen.cost import Work
 from utcodegen.isa.armv6m.routine import ARMV6M
 from utcodegen.isa.common import plain_products
 from utcodegen.lowering.filters import Filters
@@ -34,4 +35,6 @@ def _loop(filters: Filters) -> plain_products.Loop:
         is_signed=filters.dtype.kind == "i",
     )
     kind = ARMV6M.type("Products", "products", spec)
-    return plain_products.Loop(ARMV6M.title, "products", kind, slowness=1.6, pixels=1)
+    # Four channels share each load of a code. An int4 weight takes a shift or two to unpack.
+    mac = Work(loads=1.25, multiplies=1, alu=1.5 if filters.weight_bits == 8 else 3)
+    return plain_products.Loop(ARMV6M.title, "products", kind, mac, lone_mac=mac, pixels=1)

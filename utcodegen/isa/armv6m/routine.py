@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import Integers
 from utcodegen.lowering.microkernel import Microkernel
 from utcodegen.program import Fields, Isa, Spec, Table
@@ -10,11 +11,11 @@ ARMV6M = Isa("armv6m", "ARMv6-M")
 
 
 def microkernel(
-    header: str, spec: Spec, words: Integers, cycles: float, code_bytes: int
+    header: str, spec: Spec, words: Integers, work: Work, code_bytes: int
 ) -> Microkernel:
     kind = ARMV6M.type(spec.kind, header, spec)
     table = Table(words.ravel().astype(np.uint32))
-    return Microkernel(ARMV6M.title, "", kind, Fields(weights=table), cycles, code_bytes)
+    return Microkernel(ARMV6M.title, "", kind, Fields(weights=table), work, code_bytes)
 
 
 def unrolling(count: int, most: int, least_head: int = 0) -> tuple[int, int]:

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import INT32_MAX, Integers, Requant, SingleRequant
 from utcodegen.lowering.filters import Filters
 
 _FRACTION_BITS = 24
-_LEAST_DOUBT_BITS = 17  # costs under a cycle, and lets more layers share code
-_LINE_CYCLES, _DOUBT_CYCLES = 12, 60
+_LEAST_DOUBT_BITS = 17  # This costs almost no time, and lets more layers share code.
+_LINE = Work(multiplies=1, alu=9, stores=1)
+_EXACT = Work(loads=7, multiplies=4, alu=34, branches=4)  # redoes a result that is in doubt
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,9 @@ class Scaling:
         }
 
     @property
-    def cycles(self) -> float:
-        """For one output, with its store."""
-        return _LINE_CYCLES + _DOUBT_CYCLES * 2.0 ** (self.doubt_bits - _FRACTION_BITS)
+    def work(self) -> Work:
+        """The average work for one output, with its store."""
+        return _LINE + _EXACT * 2.0 ** (self.doubt_bits - _FRACTION_BITS)
 
 
 def find_scaling(filters: Filters, code_bias: int = 0, shared: bool = False) -> Scaling | None:

@@ -13,20 +13,20 @@ from utcodegen.lowering.microkernel import Gemm, Microkernel, Product, Strip
 class Armv7m(Backend):
     def gemms(self, product: Product) -> Iterator[Gemm]:
         if takes_plain_int8(product.filters):
-            yield from gemm.gemms(product)
+            yield from gemm.gemms(product, self.target)
 
     def strips(self, product: Product, geometry: Geometry) -> Iterator[Strip]:
         if takes_plain_int8(product.filters):
-            yield from gemm.strips(product, geometry)
+            yield from gemm.strips(product, geometry, self.target)
 
     def dense(self, filters: Filters) -> Iterator[Microkernel]:
         if takes_plain_int8(filters):
-            yield from dense.dense(filters)
+            yield from dense.dense(filters, self.target)
 
     def depthwise_pixels(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         if takes_plain_int8(filters):
-            yield from depthwise.pixels(filters, geometry)
+            yield from depthwise.pixels(filters, geometry, self.target)
 
     def depthwise_rows(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         if takes_plain_int8(filters):
-            yield from depthwise.rows(filters, geometry)
+            yield from depthwise.rows(filters, geometry, self.target)

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.fixed import Integers
-from utcodegen.isa.armv7m.routine import ARMV7M, microkernel, scaling_bytes, scaling_cycles
-from utcodegen.isa.common.loops import LOOP_BYTES, split_loop
-from utcodegen.isa.common.packing import byte_words
+from utcodegen.isa.armv7m.routine import ARMV7M, microkernel, scaling_bytes, scaling_work
+from utcodegen.isa.common.loops import split_loop, steps_in_loop
+from utcodegen.isa.common.packing import byte_words, flash_reads
 from utcodegen.isa.common.scaling import stepwise
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.microkernel import Microkernel, variant
 from utcodegen.program import Spec
+from utcodegen.targets import Target
 
 _RAISES = (64, 72, 80, 88)  # few, so that layers of one shape can share code
 _LARGEST_PAIR = 0xFFFF // 255
@@ -19,18 +21,28 @@ _WEIGHTS_PER_OUTLIER = 64  # at least, since each outlier takes a word of flash
 _START_BIAS = 2**30  # tells a starting sum from an outlier
 _OUTLIER_REACH = 2**21
 
+# A step multiplies four codes by the weights of four channels.
+_NARROW_STEP = Work(loads=1, next_loads=4, multiplies=8, alu=19)
+_PLAIN_STEP = Work(loads=1, next_loads=4, multiplies=8, alu=29)
+_TURN = LOOP_TURN + Work(loads=1, alu=1)
+_QUAD = Work(loads=2, next_loads=2, alu=5, stores=1, branches=1)
+_CHANNEL = Work(loads=1, next_loads=2, alu=3)
+_OUTLIER_TEST = Work(alu=1, branches=1)
+_OUTLIER = Work(loads=1, next_loads=1, multiply_adds=1, alu=3, branches=1)
+_SUM_OF_FOUR = Work(loads=1, alu=5.4, branches=1)  # The raised weights need the sum of the input.
 
-def dense(filters: Filters) -> Iterator[Microkernel]:
+
+def dense(filters: Filters, target: Target) -> Iterator[Microkernel]:
     if not 4 <= filters.depth <= _OUTLIER_REACH:
         return
-    yield from _dense(filters, filters.weights + 128, 128, narrow=False)
+    yield from _dense(filters, target, filters.weights + 128, 128, narrow=False)
 
     def outliers(amount: int) -> int:
         return int(np.count_nonzero(_narrowed(filters.weights + amount) - filters.weights - amount))
 
     amount = min(_RAISES, key=outliers)
     if outliers(amount) * _WEIGHTS_PER_OUTLIER <= filters.weights.size:
-        yield from _dense(filters, _narrowed(filters.weights + amount), amount, narrow=True)
+        yield from _dense(filters, target, _narrowed(filters.weights + amount), amount, narrow=True)
 
 
 def _in_steps(weights: Integers) -> Integers:
@@ -49,7 +61,9 @@ def _narrowed(raised: Integers) -> Integers:
     return np.delete(steps.reshape(len(raised), -1), read_again, axis=1)
 
 
-def _dense(filters: Filters, raised: Integers, amount: int, narrow: bool) -> Iterator[Microkernel]:
+def _dense(
+    filters: Filters, target: Target, raised: Integers, amount: int, narrow: bool
+) -> Iterator[Microkernel]:
     """`raised` holds the bytes to store. They are the weights plus `amount`, but for outliers."""
     scaling = stepwise(filters)
     starts = scaling.start - 128 * raised.sum(axis=1) + _START_BIAS
@@ -69,9 +83,9 @@ def _dense(filters: Filters, raised: Integers, amount: int, narrow: bool) -> Ite
             parts += [] if shared else [scales[c]]
 
     count, outlier_count = steps.shape[1], int(np.count_nonzero(outliers))
-    step_cycles, step_bytes = (33, 112) if narrow else (43, 136)
+    step, step_bytes = (_NARROW_STEP, 112) if narrow else (_PLAIN_STEP, 136)
     finish_bytes = 4 * (scaling_bytes(scaling) + 14 + 26 * bool(outlier_count)) + 40
-    most = (LOOP_BYTES - 20) // step_bytes
+    most = steps_in_loop(target, step_bytes, 20)
     unroll, turns, outside = split_loop(count, most, least_outside=int(filters.depth % 4 > 0))
     spec = Spec.of(
         "Dense",
@@ -86,13 +100,15 @@ def _dense(filters: Filters, raised: Integers, amount: int, narrow: bool) -> Ite
         turns=turns,
         **scaling.constants(),
     )
-    finish_cycles = 4 * (scaling_cycles(scaling) + 7 + 4 * bool(outlier_count)) + 15
-    quad_cycles = count * step_cycles + 7 * turns + finish_cycles
+    channel = scaling_work(scaling) + _CHANNEL + bool(outlier_count) * _OUTLIER_TEST
+    quad_work = count * step + turns * _TURN + 4 * channel + _QUAD
+    once = outlier_count * _OUTLIER + filters.depth / 4 * _SUM_OF_FOUR
+    table = np.concatenate(parts)
     yield microkernel(
         variant(narrow=narrow),
         "dense",
         spec,
-        np.concatenate(parts),
-        cycles=len(quads) * quad_cycles + 11 * outlier_count + 2.6 * filters.depth,
+        table,
+        work=len(quads) * quad_work + once + flash_reads(table),
         code_bytes=(unroll + outside) * step_bytes + finish_bytes + 120,
     )

@@ -7,30 +7,45 @@ from typing import Self
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.fixed import Integers
 from utcodegen.isa.armv7m.routine import (
     ARMV7M,
     fastest_scaling,
     microkernel,
     scaling_bytes,
-    scaling_cycles,
+    scaling_work,
 )
-from utcodegen.isa.common.loops import LARGEST_OFFSET, LOOP_BYTES, split_loop
+from utcodegen.isa.common.loops import LARGEST_OFFSET, split_loop, steps_in_loop
+from utcodegen.isa.common.packing import flash_reads
 from utcodegen.isa.common.scaling import Scaling
 from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.microkernel import Gemm, Microkernel, Product, Strip, variant
 from utcodegen.program import Spec
+from utcodegen.targets import Target
 
 _PIXELS = 3  # computed together
 _RAISE = 129  # makes the first input of a step positive
 _WIDE_WEIGHTS = 4096  # up to this many may take two bytes each, which saves unpacking them
 _WIDE_PIXELS = 16  # with fewer, that saves too little for the flash
 _TILE_BYTES = 512
-_CALL_CYCLES_TO_HIDE = 6000  # a call costs about 60 cycles; this keeps it to 1%
+_INSTRUCTIONS_PER_CALL = 6000  # A tile with this much work keeps the cost of its call near 1%.
 _MOST_TRIPLES, _MOST_STEPS, _TAIL_STEPS = 8, 16, 5
-_TAIL_COSTS = (0, 0.55, 0.8)  # by its pixels, as a share of three computed together
+_TAIL_SHARES = (0, 0.55, 0.8)  # by its pixels, as a share of three computed together
 _TAIL_BYTES = (0, 350, 520)
 _OUTLIER_REACH = 2**23
+
+# A step multiplies two codes of each of three pixels by the weights of two channels.
+_WIDE_STEP = Work(loads=1, next_loads=4, multiplies=6, alu=6)
+_PACKED_STEP = Work(loads=1, next_loads=3, multiplies=6, alu=11)
+_TURN = LOOP_TURN + Work(loads=1, alu=1)
+_CHANNEL_PAIR = Work(loads=4, next_loads=5, alu=3, stores=1, branches=1)
+_OUTLIER_TEST = Work(alu=1, branches=1)
+_OUTLIER = Work(loads=1, next_loads=3, multiply_adds=3, alu=1, branches=1)
+# The work of gathering.
+_PATCH, _PATCH_STEP = Work(alu=6), Work(loads=0.5, alu=3, stores=1)
+_STRIP_FOUR, _STRIP_CODE = Work(loads=1, alu=5, stores=2), Work(loads=1, stores=1)
+_STRIP_COLUMN = LOOP_TURN + Work(alu=2)
 
 
 @dataclass(frozen=True)
@@ -67,20 +82,20 @@ class _Tiling:
     tail: int  # leftover pixels computed together
 
 
-def gemms(product: Product) -> Iterator[Gemm]:
+def gemms(product: Product, target: Target) -> Iterator[Gemm]:
     filters = product.filters
     scaling, steps = fastest_scaling(filters), _Steps.of(_gathered(filters.weights, product.run))
-    rough_cycles = _PIXELS * product.group_channels * (2 * filters.depth + 12)
-    wanted = math.ceil(_CALL_CYCLES_TO_HIDE / rough_cycles)
+    rough_instructions = _PIXELS * product.group_channels * (2 * filters.depth + 12)
+    wanted = math.ceil(_INSTRUCTIONS_PER_CALL / rough_instructions)
     triples = max(min(wanted, _TILE_BYTES // (4 * _PIXELS * steps.count), _MOST_TRIPLES), 1)
-    gather_cycles = product.groups * (5 * steps.count + 6)
+    gathering = product.groups * (steps.count * _PATCH_STEP + _PATCH)
     for tile in {_PIXELS, _PIXELS * triples}:
         tiling = _Tiling(4 * tile, 4, product.pixels, tail=min(product.row_pixels % _PIXELS, 1))
-        for micro in _microkernels(product, scaling, steps, tiling, gather_cycles):
+        for micro in _microkernels(product, target, scaling, steps, tiling, gathering):
             yield Gemm(micro, tile=tile, tile_bytes=4 * steps.count * tile)
 
 
-def strips(product: Product, geometry: Geometry) -> Iterator[Strip]:
+def strips(product: Product, geometry: Geometry, target: Target) -> Iterator[Strip]:
     height, width, stride = geometry.down.size, geometry.across.size, geometry.across.stride
     filters = product.filters
     taps = filters.weights.reshape(filters.channels, height, width, -1).swapaxes(1, 2)
@@ -88,21 +103,27 @@ def strips(product: Product, geometry: Geometry) -> Iterator[Strip]:
     scaling, steps = fastest_scaling(filters), _Steps.of(columns.reshape(filters.channels, -1))
     column_bytes = 2 * columns.shape[1]
     tiling = _Tiling(4, stride * column_bytes, geometry.out_w, tail=geometry.out_w % _PIXELS)
-    column_cycles = 6 + height * (9 * (geometry.in_c // 4) + 3 * (geometry.in_c % 4))
+    fours, rest = divmod(geometry.in_c, 4)
+    column = _STRIP_COLUMN + height * (fours * _STRIP_FOUR + rest * _STRIP_CODE)
     # No more memory than a tile of separate patches takes, unless that is tiny.
     room = max(_TILE_BYTES, _PIXELS * width * column_bytes) - (width - stride) * column_bytes
     for most in {1, max(room // (_PIXELS * tiling.pixel_bytes), 1)}:
         tiles = math.ceil(geometry.out_w / (_PIXELS * most))
         tile = _PIXELS * math.ceil(geometry.out_w / (_PIXELS * tiles))
         gathered = geometry.out_w * stride + tiles * (width - stride)
-        gather_cycles = gathered * column_cycles / geometry.out_w
+        gathering = gathered * column / geometry.out_w
         size = ((min(tile, geometry.out_w) - 1) * stride + width) * column_bytes
-        for micro in _microkernels(product, scaling, steps, tiling, gather_cycles):
+        for micro in _microkernels(product, target, scaling, steps, tiling, gathering):
             yield Strip(Gemm(micro, tile, size), column_bytes)
 
 
 def _microkernels(
-    product: Product, scaling: Scaling, steps: _Steps, tiling: _Tiling, gather_cycles: float
+    product: Product,
+    target: Target,
+    scaling: Scaling,
+    steps: _Steps,
+    tiling: _Tiling,
+    gathering: Work,
 ) -> Iterator[Microkernel]:
     filters, count, outliers = product.filters, steps.count, int(np.count_nonzero(steps.outliers))
     input_reach = (_PIXELS - 1) * tiling.pixel_bytes + _MOST_STEPS * tiling.step_bytes
@@ -111,16 +132,16 @@ def _microkernels(
     if count * tiling.step_bytes > _OUTLIER_REACH:
         return
     pairs = product.groups * math.ceil(product.group_channels / 2)
-    finish_cycles = 2 * _PIXELS * scaling_cycles(scaling) + 8 * bool(outliers) + 20
+    finish = 2 * (_PIXELS * scaling_work(scaling) + bool(outliers) * _OUTLIER_TEST) + _CHANNEL_PAIR
     finish_bytes = 2 * _PIXELS * scaling_bytes(scaling) + 80 * bool(outliers) + 50
     tail_unroll, _, tail_head = split_loop(count, _TAIL_STEPS, 1)
     triples, left = divmod(tiling.span, _PIXELS)
-    tail_share = _TAIL_COSTS[tiling.tail] * left / max(tiling.tail, 1)
+    tail_share = _TAIL_SHARES[tiling.tail] * left / max(tiling.tail, 1)
 
     may_widen = filters.weights.size <= _WIDE_WEIGHTS and product.pixels >= _WIDE_PIXELS
     for wide in (False, True) if may_widen else (False,):
-        step_cycles, step_code = (18, 58) if wide else (22, 66)
-        most = min((LOOP_BYTES - finish_bytes) // step_code, _MOST_STEPS)
+        step, step_code = (_WIDE_STEP, 58) if wide else (_PACKED_STEP, 66)
+        most = min(steps_in_loop(target, step_code, finish_bytes), _MOST_STEPS)
         unroll, turns, head = split_loop(count, most, 1)
         spec = Spec.of(
             "Gemm",
@@ -139,13 +160,15 @@ def _microkernels(
             tail_unroll=tail_unroll,
             **scaling.constants(),
         )
-        triple_cycles = pairs * (count * step_cycles + 7 * turns + finish_cycles) + 15 * outliers
+        words = _words(product, scaling, steps, wide, tiling.step_bytes)
+        triple = pairs * (count * step + turns * _TURN + finish) + outliers * _OUTLIER
+        triple += flash_reads(words)
         yield microkernel(
             variant(wide=wide, fitted=scaling.fitted),
             "gemm",
             spec,
-            _words(product, scaling, steps, wide, tiling.step_bytes),
-            cycles=triple_cycles * (triples + tail_share) / max(tiling.span, 1) + gather_cycles,
+            words,
+            work=triple * (triples + tail_share) / max(tiling.span, 1) + gathering,
             code_bytes=(head + unroll) * step_code + finish_bytes + 60 + _TAIL_BYTES[tiling.tail],
         )
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import Integers
 from utcodegen.isa.common.line_fit import can_fit, fit_lines
 from utcodegen.isa.common.scaling import Scaling, fitted, steepest_shift, stepwise
@@ -13,7 +14,7 @@ ARMV7M = Isa("armv7m", "ARMv7-M")
 
 
 def microkernel(
-    variant: str, header: str, spec: Spec, words: Integers, cycles: float, code_bytes: int
+    variant: str, header: str, spec: Spec, words: Integers, work: Work, code_bytes: int
 ) -> Microkernel:
     kind = ARMV7M.type(spec.kind, header, spec)
     return Microkernel(
@@ -21,7 +22,7 @@ def microkernel(
         variant,
         kind,
         Fields(weights=Table(words.astype(np.uint32))),
-        cycles,
+        work,
         code_bytes,
     )
 
@@ -34,10 +35,11 @@ def fastest_scaling(filters: Filters) -> Scaling:
     return stepwise(filters)
 
 
-def scaling_cycles(scaling: Scaling) -> int:
-    """For one output, with its store. SMULL and one or two adds stand in for SMMLA."""
-    return scaling.instructions + (4 if scaling.fitted else 5)
+def scaling_work(scaling: Scaling) -> Work:
+    """Returns the work for one output, with its store. SMULL and adds stand in for SMMLA."""
+    adds = 1 if scaling.fitted else 2
+    return Work(long_multiplies=1, stores=1, alu=scaling.work.alu + adds)
 
 
 def scaling_bytes(scaling: Scaling) -> int:
-    return 4 * (scaling_cycles(scaling) - 3)
+    return 4 * round(scaling_work(scaling).instructions)

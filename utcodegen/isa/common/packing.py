@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import Integers
 from utcodegen.program import Fields, Table
 
@@ -20,6 +21,11 @@ def byte_words(values: Integers) -> Integers:
     """Packs the last axis four to a word, filled up with zeros."""
     padded = np.pad(values & 0xFF, [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % 4)])
     return np.asarray(padded.reshape(*values.shape[:-1], -1, 4) @ 256 ** np.arange(4))
+
+
+def flash_reads(words: Integers) -> Work:
+    """Returns the traffic of one pass over a table. A kernel's steps count the loads themselves."""
+    return Work(from_flash=4 * words.size)
 
 
 def quad_table(*parts: Integers) -> Fields:

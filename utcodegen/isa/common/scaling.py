@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import INT32_MAX, EvenRequant, Integers
 from utcodegen.isa.common.line_fit import LARGEST_SHIFT, Lines, can_fit
 from utcodegen.lowering.filters import Filters
@@ -63,6 +64,11 @@ class Scaling:
         shortest = 3 + 2 * self.amplifies
         clamps = (2 + self.dtype.itemsize) * len(self._limits)
         return (shortest if self.fitted or self.direct else exact) + clamps
+
+    @property
+    def work(self) -> Work:
+        """Those instructions by their kinds, on a core with the DSP extension."""
+        return Work(multiplies=1, stores=1, alu=self.instructions - 2)
 
     def words(self) -> Integers:
         """[channel, 2]"""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from utcodegen.cost import Work
 from utcodegen.ir import FLOAT32, INT8, UINT32, Array, TensorType
 from utcodegen.isa.common.scaling import takes
 from utcodegen.isa.dsp import dense, depthwise, gemm, matvec, wide
@@ -13,41 +14,46 @@ from utcodegen.lowering.matrix import Matrix
 from utcodegen.lowering.microkernel import Gemm, InnerLoop, Microkernel, Product, Strip
 from utcodegen.program import cpp_type
 
+_MATMUL_MAC = Work(loads=2, next_loads=4, multiplies=8, alu=5, branches=1) / 16
+_HISTORY_MAC = Work(loads=1, next_loads=1, multiplies=1, alu=1, stores=1) / 2
+
 
 class Dsp(Backend):
+    byte_lanes = 4
+
     def gemms(self, product: Product) -> Iterator[Gemm]:
         if takes(product.filters):
-            yield from gemm.gemms(product, self.target.dual_issue)
+            yield from gemm.gemms(product, self.target)
         if wide.takes(product.filters):
             yield from wide.gemms(product)
 
     def strips(self, product: Product, geometry: Geometry) -> Iterator[Strip]:
         if takes(product.filters):
-            yield from gemm.strips(product, geometry, self.target.dual_issue)
+            yield from gemm.strips(product, geometry, self.target)
 
     def dense(self, filters: Filters) -> Iterator[Microkernel]:
         if takes(filters):
-            yield from dense.dense(filters)
+            yield from dense.dense(filters, self.target)
         if wide.takes(filters):
             yield from wide.dense(filters)
 
     def depthwise_pixels(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         if takes(filters):
-            yield from depthwise.pixels(filters, geometry)
+            yield from depthwise.pixels(filters, geometry, self.target)
 
     def depthwise_rows(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         if takes(filters):
-            yield from depthwise.rows(filters, geometry)
+            yield from depthwise.rows(filters, geometry, self.target)
 
     def matvecs(self, matrix: Matrix) -> Iterator[Microkernel]:
         if matrix.sum_dtype == UINT32 and matrix.depth >= 4:
-            yield matvec.matvec(matrix)
+            yield matvec.matvec(matrix, self.target)
 
     def matmul_loops(self, x: TensorType) -> Iterator[InnerLoop]:
         if x.dtype == INT8:
-            yield InnerLoop(DSP.title, DSP.type("MatMulLoop", "matmul"), mac_cycles=1.5, step=4)
+            yield InnerLoop(DSP.title, DSP.type("MatMulLoop", "matmul"), _MATMUL_MAC, step=4)
 
     def history_loops(self, weights: Array) -> Iterator[InnerLoop]:
         if weights.dtype != FLOAT32 and weights[0].nbytes % 4 == 0:
             loop = DSP.type("History", "history", cpp_type(weights.dtype), weights.shape[1])
-            yield InnerLoop(DSP.title, loop, mac_cycles=3)
+            yield InnerLoop(DSP.title, loop, _HISTORY_MAC)

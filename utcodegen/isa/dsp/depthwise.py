@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.fixed import Integers
 from utcodegen.isa.common.line_fit import fit_lines
-from utcodegen.isa.common.loops import LARGEST_OFFSET, LOOP_BYTES, split_loop
-from utcodegen.isa.common.packing import halfword_pairs, quad_channels
+from utcodegen.isa.common.loops import LARGEST_OFFSET, split_loop, steps_in_loop
+from utcodegen.isa.common.packing import flash_reads, halfword_pairs, quad_channels
 from utcodegen.isa.common.scaling import (
     Scaling,
     can_be_fitted,
@@ -22,12 +23,22 @@ from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.microkernel import Microkernel, variant
 from utcodegen.program import Fields, Spec, Table
+from utcodegen.targets import Target
 
 _NIBBLE_GAIN_BITS = 12  # an int4 weight unpacks into the top of a halfword
 _HEAD_COLUMNS = 2  # after which every column does the same work
 
+# The work of the routine that goes by pixels, for a quad of channels.
+_TWO_TAPS = Work(loads=2, next_loads=6, multiplies=4, alu=6)
+_PIXEL_TURN = LOOP_TURN + Work(loads=1, alu=1)
+_QUAD = Work(loads=3, next_loads=4, block_words=6, alu=5, branches=1)
+# The work of the routine that goes by rows, for one channel.
+_COLUMN = Work(loads=2, next_loads=1, alu=1)
+_ROW_TURN = LOOP_TURN + Work(loads=1, alu=4)
+_CHANNEL = Work(loads=1, block_words=6, stores=2, branches=1)
 
-def pixels(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+
+def pixels(filters: Filters, geometry: Geometry, target: Target) -> Iterator[Microkernel]:
     if geometry.in_c < 4 or 3 * geometry.multiplier * filters.dtype.itemsize > LARGEST_OFFSET:
         return
     lanes = _by_copy(filters, geometry, quad_channels(geometry.in_c).ravel())
@@ -41,7 +52,8 @@ def pixels(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
 
     nibbles = _keeps_nibbles(lanes)
     pair_bytes, finish_bytes = 62 + 24 * nibbles, 16 * scaling.instructions + 100 + 32 * nibbles
-    unroll, turns, outside = split_loop(pairs, (LOOP_BYTES - finish_bytes) // pair_bytes)
+    unroll, turns, outside = split_loop(pairs, steps_in_loop(target, pair_bytes, finish_bytes))
+    quad = lanes.depth / 2 * _TWO_TAPS + turns * _PIXEL_TURN + 4 * scaling.work + _QUAD
     spec = Spec.of(
         "DepthwisePixel",
         DSP.assembly("depthwise_pixel", "DepthwiseRoutine"),
@@ -58,12 +70,12 @@ def pixels(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         spec,
         scaling,
         words,
-        cycles=quads * (10 * lanes.depth + 7 * turns + 4 * scaling.instructions + 24),
+        work=quads * quad + flash_reads(words),
         code_bytes=(unroll + outside) * pair_bytes + finish_bytes + 30,
     )
 
 
-def rows(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+def rows(filters: Filters, geometry: Geometry, target: Target) -> Iterator[Microkernel]:
     across = geometry.across
     if not (
         (geometry.down.size, across.size, across.dilation) == (3, 3, 1)
@@ -77,10 +89,11 @@ def rows(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
     pairs = _packed(filters, halfword_pairs(w[:, [0, 1, 2, 6]], w[:, [3, 4, 5, 7]]))
     words = np.column_stack([pairs, extra, scaling.start, scaling.multiplier])
 
-    output_instructions = 6 + 1 + scaling.instructions + (_keeps_nibbles(filters) > scaling.fitted)
-    column_bytes = 16 + 4 * output_instructions // across.stride
+    removes_gain = _keeps_nibbles(filters) and not scaling.fitted
+    output = Work(multiplies=6, loads=1, alu=removes_gain) + scaling.work
+    column_bytes = 16 + 4 * round(output.instructions) // across.stride
     columns = (geometry.out_w - 1) * across.stride + 3
-    most = (LOOP_BYTES - 50 - 28 * _keeps_nibbles(filters)) // column_bytes
+    most = steps_in_loop(target, column_bytes, 50 + 28 * _keeps_nibbles(filters))
     loop = _column_loop(geometry, columns, most, geometry.out_c * filters.dtype.itemsize)
     if loop is None:
         return
@@ -102,12 +115,12 @@ def rows(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         nibbles=_keeps_nibbles(filters),
         **scaling.constants(),
     )
-    row_cycles = 6 * columns + geometry.out_w * (output_instructions + 1) + 10 * turns + 13
+    row = columns * _COLUMN + geometry.out_w * output + turns * _ROW_TURN + _CHANNEL
     yield _microkernel(
         spec,
         scaling,
         words,
-        cycles=filters.channels * row_cycles / geometry.out_w,
+        work=(filters.channels * row + flash_reads(words)) / geometry.out_w,
         code_bytes=(columns - unroll * max(turns - 1, 0)) * column_bytes + 70,
     )
 
@@ -172,13 +185,13 @@ def _choose_scaling(filters: Filters, shares_last_weight: bool) -> tuple[Scaling
 
 
 def _microkernel(
-    spec: Spec, scaling: Scaling, words: Integers, cycles: float, code_bytes: int
+    spec: Spec, scaling: Scaling, words: Integers, work: Work, code_bytes: int
 ) -> Microkernel:
     return Microkernel(
         DSP.title,
         variant(fitted=scaling.fitted),
         DSP.type(spec.kind, "depthwise", spec),
         Fields(weights=Table(words.astype(np.uint32))),
-        cycles,
+        work,
         code_bytes,
     )

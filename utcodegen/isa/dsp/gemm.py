@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.fixed import Integers
 from utcodegen.isa.common.line_fit import fit_lines
-from utcodegen.isa.common.loops import LARGEST_OFFSET, LOOP_BYTES, split_loop
-from utcodegen.isa.common.packing import quad_channels
+from utcodegen.isa.common.loops import LARGEST_OFFSET, split_loop, steps_in_loop
+from utcodegen.isa.common.packing import flash_reads, quad_channels
 from utcodegen.isa.common.scaling import Scaling, can_be_fitted, fitted, steepest_shift, unfitted
 from utcodegen.isa.dsp.quads import (
+    QUAD,
     odd_sums_fit,
     pairs_fit,
     quad_words,
@@ -23,29 +25,45 @@ from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.microkernel import Gemm, Microkernel, Product, Strip, variant
 from utcodegen.program import Fields, Spec, Table
+from utcodegen.targets import Target
 
 _TILE_BYTES = 512
-_CALL_CYCLES_TO_HIDE = 6000  # a call costs about 60 cycles; this keeps it to 1%
-_LONE_PIXEL_STEPS, _LONE_PIXEL_COST = 6, 1.5
-_GATHER_CYCLES = 1.9  # for a byte, with the share that borders add
+_INSTRUCTIONS_PER_CALL = 5300  # A tile with this much work keeps the cost of its call near 1%.
+_LONE_PIXEL_STEPS = 6
+_LONE_PIXEL_SHARE = 0.5  # the extra work for a pixel that has no partner, in pixels
 _TILE_REACH = 128  # the largest offset within the unrolled steps
-# Cycles and bytes of code, by the bits of a weight and whether weights are paired.
-_STEP_COSTS = {(4, True): (16, 58), (8, True): (15, 50), (8, False): (18, 58)}
 _NO_WEIGHT = -1  # indexes a zero after the weights
 
+# The work and the bytes of code of a step, by the bits of a weight and whether it is paired.
+# A step multiplies two codes of each of two pixels by the weights of four channels.
+_STEPS = {
+    (4, True): (Work(loads=1, next_loads=2, multiplies=8, alu=4), 58),
+    (8, True): (Work(loads=1, next_loads=3, multiplies=8, alu=2), 50),
+    (8, False): (Work(loads=2, next_loads=2, multiplies=8, alu=4), 58),
+}
+_TURN = LOOP_TURN + Work(loads=1, alu=1)
+# Weights that are stored less an offset need the sum of each patch, which each quad then adds.
+_OFFSET_STEP = Work(loads=1, next_loads=1, multiplies=2, alu=0.5)
+_OFFSET_QUAD = Work(loads=1, next_loads=1, alu=9)
+# The work of gathering. That of a patch's code includes its share of the borders.
+_PATCH_CODE = Work(loads=0.25, alu=0.9, stores=0.5)
+_STRIP_FOUR = Work(loads=0.5, next_loads=0.5, alu=2, stores=2)
+_STRIP_CODE = Work(loads=0.5, next_loads=0.5, stores=1)
+_STRIP_COLUMN = LOOP_TURN + Work(alu=2)
 
-def gemms(product: Product, dual_issue: bool) -> Iterator[Gemm]:
+
+def gemms(product: Product, target: Target) -> Iterator[Gemm]:
     steps = (product.filters.depth + 1) // 2
     order = widened_order(product.filters, product.filters.depth, product.run)
-    micro = _gemm(product, dual_issue, order, step_bytes=8, pixel_bytes=4, pair_bytes=8 * steps)
+    micro = _gemm(product, target, order, step_bytes=8, pixel_bytes=4, pair_bytes=8 * steps)
     if micro:
-        micro = replace(micro, cycles=micro.cycles + _GATHER_CYCLES * len(order) * product.groups)
-        wanted = math.ceil(_CALL_CYCLES_TO_HIDE * product.groups / (2 * micro.cycles))
+        micro = replace(micro, work=micro.work + len(order) * product.groups * _PATCH_CODE)
+        wanted = math.ceil(_INSTRUCTIONS_PER_CALL * product.groups / (2 * micro.work.instructions))
         for pairs in {1, max(min(wanted, _TILE_BYTES // (8 * steps)), 1)}:
             yield Gemm(micro, tile=2 * pairs, tile_bytes=8 * steps * pairs)
 
 
-def strips(product: Product, geometry: Geometry, dual_issue: bool) -> Iterator[Strip]:
+def strips(product: Product, geometry: Geometry, target: Target) -> Iterator[Strip]:
     height, width, stride = geometry.down.size, geometry.across.size, geometry.across.stride
     filters = product.filters
     taps = np.arange(filters.depth).reshape(height, width, -1).transpose(1, 0, 2)
@@ -56,26 +74,27 @@ def strips(product: Product, geometry: Geometry, dual_issue: bool) -> Iterator[S
     pixel_bytes = stride * column_bytes
     if pixel_bytes + _TILE_REACH > LARGEST_OFFSET:
         return
-    micro = _gemm(product, dual_issue, columns.ravel(), 4, pixel_bytes, 2 * pixel_bytes)
+    micro = _gemm(product, target, columns.ravel(), 4, pixel_bytes, 2 * pixel_bytes)
     if not micro:
         return
-    column_cycles = 6 + height * (5.5 * (geometry.in_c // 4) + 2.5 * (geometry.in_c % 4))
-    lone_pixel_cycles = micro.cycles * (_LONE_PIXEL_COST - 1) * (geometry.out_w % 2)
+    fours, rest = divmod(geometry.in_c, 4)
+    column = _STRIP_COLUMN + height * (fours * _STRIP_FOUR + rest * _STRIP_CODE)
+    lone_pixel = geometry.out_w % 2 * _LONE_PIXEL_SHARE * micro.work
     # No more memory than a tile of two separate patches takes, unless that is tiny.
     room = max(_TILE_BYTES, 2 * width * column_bytes) - (width - stride) * column_bytes
     for most in {2, max(room // pixel_bytes // 2 * 2, 2)}:
         tiles = math.ceil(geometry.out_w / most)
         tile = 2 * math.ceil(geometry.out_w / tiles / 2)
         gathered = geometry.out_w * stride + tiles * (width - stride)
-        extra = (gathered * column_cycles + lone_pixel_cycles) / geometry.out_w
+        extra = (gathered * column + lone_pixel) / geometry.out_w
         # The last step of an odd patch reads one halfword past it.
         size = ((tile - 1) * stride + width) * column_bytes + 2 * (columns.size % 2)
-        yield Strip(Gemm(replace(micro, cycles=micro.cycles + extra), tile, size), column_bytes)
+        yield Strip(Gemm(replace(micro, work=micro.work + extra), tile, size), column_bytes)
 
 
 def _gemm(
     product: Product,
-    dual_issue: bool,
+    target: Target,
     order: Integers,
     step_bytes: int,
     pixel_bytes: int,
@@ -92,11 +111,12 @@ def _gemm(
     words = quad_words(lanes, np.pad(lanes.weights, [(0, 0), (0, 1)])[:, order], scaling, paired)
 
     steps = len(order) // 2
-    step_cycles, code_per_step = _STEP_COSTS[lanes.weight_bits, paired]
+    step, code_per_step = _STEPS[lanes.weight_bits, paired]
     offset = stored_offset(lanes)
     unpair_bytes = 16 * (2 - scaling.fitted) * paired
     finish_bytes = 32 * scaling.instructions + unpair_bytes + 70 + 44 * bool(offset)
-    unroll, turns, head = split_loop(steps, (LOOP_BYTES - finish_bytes) // code_per_step, 1)
+    most = steps_in_loop(target, code_per_step, finish_bytes)
+    unroll, turns, head = split_loop(steps, most, 1)
     lone_unroll, _, lone_head = split_loop(steps, _LONE_PIXEL_STEPS, 1)
     lone_pixel = product.row_pixels % 2
     spec = Spec.of(
@@ -111,7 +131,7 @@ def _gemm(
         weight_bits=lanes.weight_bits,
         weight_offset=offset,
         paired=paired,
-        dual_issue=dual_issue,
+        dual_issue=target.dual_issue,
         head=head,
         unroll=unroll,
         lone_pixel=lone_pixel,
@@ -120,14 +140,16 @@ def _gemm(
         odd_shift=odd_shift,
         **scaling.constants(),
     )
-    quad_cycles = steps * step_cycles + 7 * turns + 8 * scaling.instructions + 28
-    cycles = len(words) * quad_cycles + (12 * len(words) + 5.5 * steps) * bool(offset)
+    quad = steps * step + turns * _TURN + 8 * scaling.work + QUAD
+    pair = len(words) * quad + flash_reads(words)
+    if offset:
+        pair += len(words) * _OFFSET_QUAD + steps * _OFFSET_STEP
     return Microkernel(
         DSP.title,
         variant(paired=paired, fitted=scaling.fitted),
         DSP.type("Gemm", "gemm", spec),
         Fields(weights=Table(words.astype(np.uint32))),
-        cycles=cycles / 2,
+        work=pair / 2,
         code_bytes=(head + unroll) * code_per_step + finish_bytes + 60 + 400 * lone_pixel,
     )
 

@@ -4,10 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import Integers
 from utcodegen.isa.common.packing import halfword_pairs
 from utcodegen.isa.common.scaling import Scaling, sums_fit
 from utcodegen.lowering.filters import Filters
+
+# The work for each quad of channels besides its steps and its scaling: it loads the starting sums
+# and the scales, and moves on to the next quad.
+QUAD = Work(loads=3, next_loads=12, alu=6, stores=1, branches=1)
 
 
 def pairs_fit(lanes: Filters) -> bool:

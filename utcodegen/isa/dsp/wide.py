@@ -5,13 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.ir import INT16
 from utcodegen.isa.common import plain_products
 from utcodegen.isa.dsp.routine import DSP
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.microkernel import Gemm, Microkernel, Product
 
-_LOOP = plain_products.Loop(DSP.title, "wide", DSP.type("DualProducts", "wide"), 0.6)
+_LOOP = plain_products.Loop(
+    DSP.title,
+    "wide",
+    DSP.type("DualProducts", "wide"),
+    mac=Work(loads=4, next_loads=4, multiplies=8, alu=14, branches=1) / 16,
+    lone_mac=Work(loads=1, next_loads=3, multiplies=4, alu=5, branches=1) / 8,
+)
 
 
 def takes(filters: Filters) -> bool:

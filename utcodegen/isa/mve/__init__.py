@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from utcodegen.cost import Work
 from utcodegen.fixed import Requant
 from utcodegen.ir import INT8, UINT32, TensorType
 from utcodegen.isa.common.scaling import takes_plain_int8
@@ -19,21 +20,23 @@ from utcodegen.ops.reduce import Sum
 from utcodegen.ops.weighted.base import is_plain_int8
 from utcodegen.program import Call, Spec
 
+_MATMUL_MAC = Work(vector_accesses=4, vector_multiplies=4, alu=4, branches=1) / 32
+
 
 class Helium(Backend):
     float_lanes = 4
 
     def gemms(self, product: Product) -> Iterator[Gemm]:
         if takes_plain_int8(product.filters):
-            yield from gemm.gemms(product)
+            yield from gemm.gemms(product, self.target)
 
     def dense(self, filters: Filters) -> Iterator[Microkernel]:
         if takes_plain_int8(filters):
-            yield from gemm.dense(filters)
+            yield from gemm.dense(filters, self.target)
 
     def depthwise_pixels(self, filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         if takes_plain_int8(filters):
-            yield from depthwise.pixels(filters, geometry)
+            yield from depthwise.pixels(filters, geometry, self.target)
 
     def matvecs(self, matrix: Matrix) -> Iterator[Microkernel]:
         if matrix.sum_dtype == UINT32:
@@ -41,7 +44,7 @@ class Helium(Backend):
 
     def matmul_loops(self, x: TensorType) -> Iterator[InnerLoop]:
         if x.dtype == INT8:
-            yield InnerLoop(MVE.title, MVE.type("MatMulLoop", "matmul"), mac_cycles=0.5, step=8)
+            yield InnerLoop(MVE.title, MVE.type("MatMulLoop", "matmul"), _MATMUL_MAC, step=8)
 
     def convolutions(self, layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[Call]:
         if takes_plain_int8(filters):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from utcodegen.cost import Work
 from utcodegen.fixed import Requant
 from utcodegen.ir import Shape
 from utcodegen.isa.mve.packing import MVE
@@ -14,13 +15,18 @@ from utcodegen.lowering.layer import Layer, as_rows
 from utcodegen.program import Call, CppType, Fields, Method, Spec
 
 _HEADER = "ut/micro/mve/binary.hpp"
-_CALL_INSTRUCTIONS = 22
+_CALL = Work(calls=1, loads=4, alu=14, branches=1)
+# The work for four elements. A product's scaling comes on top.
+_SUMS = Work(
+    vector_accesses=3, gathers=1, vector_multiplies=1, vector_alu=3, branches=1, from_flash=16
+)
+_PRODUCTS = Work(vector_accesses=3, vector_multiplies=1, vector_alu=2, branches=1)
 _TASKS = {"sum": "fitted sum", "product": "multiply"}  # by the name of the routine
 
 
 def sums(layer: Layer, twin: Functor, spec: Spec) -> Iterator[Call]:
     """`twin` is the portable `FittedSum`, with that Spec."""
-    return _calls(layer, "sum", replace(twin, cycles=9), spec)
+    return _calls(layer, "sum", replace(twin, work=_SUMS), spec)
 
 
 def products(layer: Layer, requant: Requant) -> Iterator[Call]:
@@ -31,12 +37,12 @@ def products(layer: Layer, requant: Requant) -> Iterator[Call]:
         multiplier=requant.multiplier.item(),
         shift=shift_words(requant).item(),
     )
-    twin = Functor(CppType("ut::mve::Product", _HEADER), scaling.instructions + 7, params)
+    twin = Functor(CppType("ut::mve::Product", _HEADER), _PRODUCTS + scaling.work, params)
     return _calls(layer, "product", twin, Spec.of("Product", **scaling.constants()))
 
 
 def _calls(layer: Layer, name: str, twin: Functor, spec: Spec) -> Iterator[Call]:
-    """The twin's cycles are the instructions that the routine takes for four elements."""
+    """Here the twin's `work` is what the routine does for four elements."""
     (out,), (reads, _) = layer.node.output_types, broadcast(layer)
     shape = as_rows(out.shape)
     rows = [_significant(read.view.shape[1:]) for read in reads]
@@ -53,7 +59,7 @@ def _calls(layer: Layer, name: str, twin: Functor, spec: Spec) -> Iterator[Call]
         twin.params,
         reads,
         shape,
-        cycles=out.size / run * (-(-run // 4) * twin.cycles + _CALL_INSTRUCTIONS),
+        work=out.size / run * (-(-run // 4) * twin.work + _CALL),
         code_bytes=200,
     )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.isa.common.loops import split_loop
 from utcodegen.isa.mve.gemm import matrix_product, tile_bytes, tile_sizes
 from utcodegen.isa.mve.packing import MVE, VECTOR_BYTES, step_count
@@ -14,11 +15,14 @@ from utcodegen.lowering.layer import Layer
 from utcodegen.program import Call, CppType, Fields, Method, Read, Spec, Table
 
 _HEADER = "ut/micro/mve/conv.hpp"
-_CALL_INSTRUCTIONS = 35
 _LARGEST_STRIP = 4096  # wider layers gather tiles of patches, which costs little at their depth
 _MOST_ROWS = 32  # each has a pointer on the stack
 _TURN_VECTORS = 8
 _MOST_VECTORS = 64  # of a pixel; copying them takes 512 bytes of code
+
+_CALL = Work(calls=1, loads=5, alu=22, stores=5)
+_COPIED_VECTOR = Work(vector_accesses=2, branches=1)
+_STRIP_ROW = Work(loads=1, alu=12, branches=1)
 
 
 def convolutions(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[Call]:
@@ -33,9 +37,11 @@ def convolutions(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator
 def _pointwise(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[Call]:
     depth = filters.depth
     for tile in tile_sizes(depth, geometry.pixels):
-        micro = matrix_product(filters, 1, depth, tile, lone_pixel=geometry.out_w % 2 == 1)
+        micro = matrix_product(
+            filters, layer.target, 1, depth, tile, lone_pixel=geometry.out_w % 2 == 1
+        )
         spec = Spec.of("MvePointwise", in_c=depth, out_c=filters.channels, tile=tile)
-        copying = 3 * depth / VECTOR_BYTES + _CALL_INSTRUCTIONS / tile
+        copying = depth / VECTOR_BYTES * _COPIED_VECTOR + _CALL / tile
         paid_pixels = geometry.pixels + geometry.pixels % 2
         yield layer.call(
             Method("matrix multiply", MVE.title, "pointwise"),
@@ -43,7 +49,7 @@ def _pointwise(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[C
             micro.params,
             (Read(layer.input(0, geometry.input_shape), geometry.rows, geometry.pixels),),
             geometry.output_shape,
-            cycles=paid_pixels * (micro.cycles + copying),
+            work=paid_pixels * (micro.work + copying),
             code_bytes=micro.code_bytes + 120,
             scratch_bytes=tile_bytes(depth, depth, tile),
         )
@@ -60,7 +66,9 @@ def _by_strips(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[C
         return
     by_column = filters.weights.reshape(-1, height, across.size, channels).transpose(0, 2, 1, 3)
     reordered = replace(filters, weights=by_column.reshape(filters.channels, -1))
-    micro = matrix_product(reordered, 1, patch_step, geometry.out_w, geometry.out_w % 2 == 1)
+    micro = matrix_product(
+        reordered, layer.target, 1, patch_step, geometry.out_w, geometry.out_w % 2 == 1
+    )
 
     # A scatter takes a cycle or so for each byte, and its offsets are bytes themselves.
     reach = (256 - channels) // (height * channels) + 1
@@ -77,9 +85,11 @@ def _by_strips(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[C
         unroll=unroll,
         turns=turns,
     )
-    piece_instructions = 2 * vectors + (channels < VECTOR_BYTES) + (piece > 1)
-    interleaving = height * (-(-columns // piece) * piece_instructions + turns + 14)
-    row = geometry.out_w * micro.cycles + interleaving + _CALL_INSTRUCTIONS
+    moving = Work(vector_accesses=2 * vectors, alu=channels < VECTOR_BYTES)
+    if piece > 1:
+        moving = Work(vector_accesses=1, gathers=1, alu=2)
+    interleaving = height * (-(-columns // piece) * moving + Work(branches=turns) + _STRIP_ROW)
+    row = geometry.out_w * micro.work + interleaving + _CALL
     padding = geometry.in_w * channels if geometry.pads_rows else 1
     shape = Spec.of("Conv", **geometry.constants())
     yield layer.call(
@@ -90,7 +100,7 @@ def _by_strips(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[C
         ),
         (Read(layer.input(0, geometry.input_shape), geometry.rows),),
         geometry.output_shape,
-        cycles=geometry.batch * geometry.out_h * row,
-        code_bytes=micro.code_bytes + 4 * (unroll + outside) * piece_instructions + 260,
+        work=geometry.batch * geometry.out_h * row,
+        code_bytes=micro.code_bytes + 4 * (unroll + outside) * round(moving.instructions) + 260,
         scratch_bytes=strip_bytes,
     )

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from utcodegen.isa.common.loops import split_loop
-from utcodegen.isa.common.packing import byte_words
+from utcodegen.cost import LOOP_TURN, Work
+from utcodegen.isa.common.loops import split_loop, steps_in_loop
+from utcodegen.isa.common.packing import byte_words, flash_reads
 from utcodegen.isa.mve.packing import (
     MVE,
     VECTOR_BYTES,
@@ -20,16 +21,28 @@ from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.layer import Layer
 from utcodegen.lowering.microkernel import Microkernel
 from utcodegen.program import Call, CppType, Fields, Method, Read, Spec, Table
+from utcodegen.targets import Target
 
 _HEADER = "ut/micro/mve/depthwise.hpp"
 _WIDENED_ORDER = np.arange(16).reshape(4, 4).T[[0, 2, 1, 3]].ravel()
-_PIXEL_TURN_STEPS = 6  # the most that keep a block's code within 1 KiB
+_PIXEL_STEP_BYTES, _PIXEL_FINISH_BYTES = 92, 400  # These are the most that each can take.
 _MOST_ROWS = 7  # each takes a register and a vector
 _MOST_STEPS = 8  # that the offset of a load can reach
 _LARGEST_PLANE = 8191  # eight of them are addressed by halfwords
 
+# The work of the routine that goes by pixels, for a block of 16 channels.
+_ONE_TAP = Work(loads=1, alu=1, vector_accesses=2, vector_multiplies=2, vector_alu=8)
+_TWO_TAPS = Work(loads=2, alu=2, vector_accesses=5, vector_multiplies=4, vector_alu=10)
+_BLOCK = Work(vector_accesses=13, alu=3, branches=1)
+# The work of the routine that goes by planes. A step is 16 taps of each of four channels.
+_PLANE_STEP = Work(vector_accesses=8, vector_multiplies=4)
+_FOUR_OUTPUTS = Work(vector_accesses=1, vector_alu=3, branches=1)
+_QUAD = Work(loads=1, alu=8, vector_accesses=7)
+_ROW_POINTER = Work(loads=1, alu=1, vector_accesses=1)
+_CALL = Work(calls=1, loads=5, alu=27, stores=5)
 
-def pixels(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
+
+def pixels(filters: Filters, geometry: Geometry, target: Target) -> Iterator[Microkernel]:
     if geometry.out_c != geometry.in_c:
         return
     order = block_channels(filters.channels, 16).reshape(-1, 16)
@@ -42,7 +55,8 @@ def pixels(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
     # Two products leave a halfword only if all four factors are -128.
     paired = bool((filters.weights[:, : taps - 1 : 2] + filters.weights[:, 1::2] > -256).all())
     scaling = Scaling(filters.requant)
-    unroll, turns, outside = split_loop(taps // (1 + paired), _PIXEL_TURN_STEPS)
+    most = steps_in_loop(target, _PIXEL_STEP_BYTES, _PIXEL_FINISH_BYTES)
+    unroll, turns, outside = split_loop(taps // (1 + paired), most)
     spec = Spec.of(
         "MveDepthwisePixel",
         MVE.assembly("depthwise_pixel", "PixelRoutine"),
@@ -53,14 +67,15 @@ def pixels(filters: Filters, geometry: Geometry) -> Iterator[Microkernel]:
         turns=turns,
         **scaling.constants(),
     )
-    step, finish = 23 if paired else 14, 4 * scaling.instructions + 17
+    step, finish = _TWO_TAPS if paired else _ONE_TAP, 4 * scaling.work + _BLOCK
+    block = taps / (1 + paired) * step + Work(branches=turns) + finish
     yield Microkernel(
         MVE.title,
         "",
         CppType("ut::mve::DepthwisePixel", _HEADER, (spec,)),
         packed(words),
-        cycles=blocks * (taps * step / (1 + paired) + turns + finish),
-        code_bytes=4 * ((unroll + outside) * step + finish) + 90,
+        work=blocks * block + flash_reads(words),
+        code_bytes=4 * round(((unroll + outside) * step + finish).instructions) + 90,
     )
 
 
@@ -101,9 +116,12 @@ def by_planes(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[Ca
         **scaling.constants(),
     )
     far = filters.channels > 127  # a step that needs an instruction of its own
-    scattering = columns * (height * (2 + far) + 2) + 3 * height + 6
-    output = 12 * steps - resident + scaling.instructions + 5 + far
-    row = lanes.channels // block * scattering + len(quads) * (geometry.out_w * output + 16) + 40
+    column = height * Work(vector_accesses=1, gathers=1, alu=far) + LOOP_TURN
+    scattering = columns * column + height * _ROW_POINTER + Work(alu=6)
+    output = steps * _PLANE_STEP + scaling.work + _FOUR_OUTPUTS
+    output += Work(alu=far, vector_accesses=-resident)  # Resident weights need no load.
+    row = lanes.channels // block * scattering + len(quads) * (geometry.out_w * output + _QUAD)
+    row += _CALL + flash_reads(quads) * (1 if resident else geometry.out_w)
     padding = geometry.in_w * geometry.in_c if geometry.pads_rows else 1
     shape = Spec.of("Depthwise", **geometry.constants())
     yield layer.call(
@@ -115,7 +133,7 @@ def by_planes(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[Ca
         ),
         (Read(layer.input(0, geometry.input_shape), geometry.rows),),
         geometry.output_shape,
-        cycles=geometry.batch * geometry.out_h * row,
-        code_bytes=block * (output + 16) + 20 * height + 300,
+        work=geometry.batch * geometry.out_h * row,
+        code_bytes=block * round((output + _QUAD).instructions) + 20 * height + 300,
         scratch_bytes=block * plane + VECTOR_BYTES * steps - depth,
     )

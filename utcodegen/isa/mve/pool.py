@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.fixed import Requant, wrap_int32
 from utcodegen.ir import Slide
 from utcodegen.isa.mve.packing import MVE
@@ -19,6 +20,16 @@ from utcodegen.program import Call, CppType, Fields, Method, Read, Spec
 _MOST_ROWS = 64  # each has a pointer on the stack
 _HALFWORD_TAPS = 256  # whose sum fits in 16 bits
 _RECIPROCAL_TAPS = 2896  # the most with 256 * taps**2 < 2**31, as `reciprocal` needs
+
+# The work for one vector of channels in one window.
+_TAP = Work(vector_accesses=1, vector_alu=1, alu=0.5, branches=1)
+_WINDOW_ROW = Work(loads=1, alu=3, branches=1)
+_MAXIMUM_FINISH = Work(vector_accesses=1, vector_alu=2, alu=6, branches=1)
+_MEAN_FINISH = Work(vector_accesses=1, vector_multiplies=2, vector_alu=14, alu=8, branches=1)
+# The work of moving from window to window, and of starting a row of them.
+_WINDOW = LOOP_TURN + Work(alu=3)
+_ROW_POINTER = Work(alu=4, stores=1)
+_CALL = Work(calls=1, loads=5, alu=32, stores=5)
 
 
 def pool(op: Pool2D, layer: Layer) -> Iterator[Call]:
@@ -79,14 +90,16 @@ def _call(
         **constants,
     )
     shape = Spec.of("Pool", **geometry.constants())
-    block = 3.5 * geometry.taps + 5 * geometry.down.size + (10 if lanes == 16 else 26)
-    row = geometry.out_w * (-(-geometry.in_c // lanes) * block + 5) + 5 * geometry.down.size + 45
+    finish = _MAXIMUM_FINISH if lanes == 16 else _MEAN_FINISH
+    block = geometry.taps * _TAP + geometry.down.size * _WINDOW_ROW + finish
+    window = -(-geometry.in_c // lanes) * block + _WINDOW
+    row = geometry.out_w * window + geometry.down.size * _ROW_POINTER + _CALL
     yield layer.call(
         Method(task, MVE.title),
         CppType("ut::mve::Pool2D", "ut/micro/mve/pool.hpp", (shape, spec)),
         Fields(multiplier=multiplier),
         (Read(layer.input(0, geometry.input_shape), geometry.rows),),
         geometry.output_shape,
-        cycles=geometry.batch * geometry.out_h * row,
+        work=geometry.batch * geometry.out_h * row,
         code_bytes=360,
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import EvenRequant, Integers, Requant, SingleRequant
 from utcodegen.lowering.filters import Filters
 
@@ -46,6 +47,10 @@ class Scaling:
             + 2 * limits
             + 5 * self.to_even
         )
+
+    @property
+    def work(self) -> Work:
+        return Work(vector_multiplies=1, vector_alu=self.instructions - 1)
 
     @property
     def needs_spare(self) -> bool:

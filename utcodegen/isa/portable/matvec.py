@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.ir import FLOAT32, Array
 from utcodegen.isa.common.packing import byte_words, quad_table
 from utcodegen.lowering.matrix import Matrix
@@ -9,6 +10,13 @@ from utcodegen.lowering.microkernel import Microkernel
 from utcodegen.program import PLAIN_CPP, CppType, Fields, Spec, Table, cpp_type
 
 _HEADER = "ut/micro/portable/matvec.hpp"
+# A step multiplies one element of the vector by the weights of four rows.
+_FLOAT_STEP = Work(loads=4, floats=8)
+_ELEMENT_STEP = Work(loads=2, next_loads=3, multiply_adds=4, alu=2, branches=1, spills=3)
+_CARRIES = Work(alu=16, spills=8)  # what a step takes on top of that if its sums have 64 bits
+_WORD_STEP = Work(loads=1, next_loads=1, multiply_adds=3, alu=3.5, branches=0.5, spills=1)
+_QUAD = Work(loads=1, next_loads=3, alu=13, stores=4, branches=1)
+_SEPARATION = Work(alu=45)  # takes the four sums out of the three words that hold them
 
 
 def in_floats(matrix: Matrix, split: bool) -> Microkernel:
@@ -23,7 +31,7 @@ def in_floats(matrix: Matrix, split: bool) -> Microkernel:
             weights=Table(_steps(matrix.weights)),
             endings=Table(np.hstack([part.reshape(-1, 4) for part in endings]).astype(FLOAT32)),
         ),
-        cycles=matrix.quads * (16 * matrix.depth + 25),
+        work=_work(matrix, _FLOAT_STEP),
         code_bytes=500,
     )
 
@@ -38,7 +46,7 @@ def by_elements(matrix: Matrix) -> Microkernel:
         Fields(
             weights=Table(_steps(matrix.weights)), offsets=Table(matrix.offsets.astype(dtypes[1]))
         ),
-        cycles=matrix.quads * (20 * matrix.depth + 25),
+        work=_work(matrix, _ELEMENT_STEP + (matrix.sum_dtype.itemsize == 8) * _CARRIES),
         code_bytes=300,
     )
 
@@ -50,9 +58,13 @@ def by_words(matrix: Matrix) -> Microkernel:
         "by words",
         CppType("ut::portable::WordMatVec", _HEADER, (Spec.of("MatVec", depth=matrix.depth),)),
         quad_table(byte_words(raised), matrix.offsets.reshape(-1, 4)),
-        cycles=matrix.quads * (14 * matrix.depth + 70),
+        work=_work(matrix, _WORD_STEP) + matrix.quads * _SEPARATION,
         code_bytes=500,
     )
+
+
+def _work(matrix: Matrix, step: Work) -> Work:
+    return matrix.quads * (matrix.depth * step + _QUAD) + Work(from_flash=matrix.weights.nbytes)
 
 
 def _steps(weights: Array) -> Array:

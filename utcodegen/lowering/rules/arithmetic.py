@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed import Activation, Requant
 from utcodegen.ir import FLOAT32, INT8, INT16, Tensor, TensorType, Types
 from utcodegen.lowering.elementwise import binary_calls, or_table
@@ -17,6 +18,7 @@ from utcodegen.lowering.functors import (
     composed,
     folded,
     named,
+    operation,
     placed,
     requantized,
     rescaled,
@@ -58,15 +60,18 @@ def _arithmetic(op: Arithmetic, layer: Request) -> Iterator[Call]:
         yield from binary_calls(layer, "divide", _quotient(types, requant, out))
 
 
-def _formula(op: Arithmetic) -> Functor:
+def _formula(op: Arithmetic, x: TensorType) -> Functor:
+    work = operation(x)
     if isinstance(op, SquaredDifference):
-        return named("plain", "SUB").then(named("plain", "SQUARE"))
-    return step("plain", type(op).__name__, cycles=14 if isinstance(op, Div) else 1)
+        return named("plain", "SUB", work).then(named("plain", "SQUARE", work))
+    if isinstance(op, Div):
+        work = Work(float_divides=1) if x.dtype == FLOAT32 else Work(divides=1, alu=7)
+    return step("plain", type(op).__name__, work=work)
 
 
 def _plain(op: Arithmetic, layer: Layer) -> Iterator[Call]:
-    b, (out,), formula = layer.node.inputs[1], layer.node.output_types, _formula(op)
-    functor = formula
+    b, (out,) = layer.node.inputs[1], layer.node.output_types
+    functor = formula = _formula(op, out)
     if op.activation is not Activation.NONE:
         functor = formula.then(clamp(out, *op.limits(out)))
     checked = isinstance(op, Div) and out.dtype != FLOAT32 and (b.data is None or not b.data.all())
@@ -88,7 +93,7 @@ def _aligned(op: Aligned, types: Types, requant: Requant, out: TensorType) -> Fu
         return requantized(x, factor, op.alignment(x, types), WORD)
 
     a, b = map(term, types)
-    sums = composed("Each", first=a, second=b, join=_formula(op))
+    sums = composed("Each", first=a, second=b, join=_formula(op, WORD))
     return sums.then(rescaled(requant, out, _sums_span(op, types)))
 
 
@@ -96,8 +101,9 @@ def _fitted_sums(op: Add | Sub, layer: Request, requant: Requant) -> Iterator[Ca
     (a, b), codes = layer.node.input_types, every_byte(INT8).astype(np.int64)
     if fit := fit_sum(codes, op.sums(Tensor(a, codes[:, None]), Tensor(b, codes)), requant):
         spec = Spec.of("Sum", shift=fit.shift, low=requant.low, high=requant.high)
+        work = Work(next_loads=1, multiply_adds=1, alu=1, spills=4, from_flash=4)
         functor = step(
-            "coded", "FittedSum", spec, cycles=3, offsets=Table(fit.offsets), slope=fit.slope
+            "coded", "FittedSum", spec, work=work, offsets=Table(fit.offsets), slope=fit.slope
         )
         yield from binary_calls(layer, "fitted sum", functor)
         for backend in layer.backends:
@@ -124,19 +130,21 @@ def _int16_rescale(requant: Requant, out: TensorType) -> Functor | None:
     if out.dtype != INT16 or not 0 < right < 31 or multiplier < 2**30:
         return None
     spec = Spec.of("Rescale", right=right, low=requant.low, high=requant.high)
-    return step("coded", "ProductRescale", cpp_type(INT16), spec, cycles=4, multiplier=multiplier)
+    work = Work(long_multiplies=1, alu=3)
+    return step("coded", "ProductRescale", cpp_type(INT16), spec, work=work, multiplier=multiplier)
 
 
 def _quotient(types: Types, requant: Requant, out: TensorType) -> Functor:
     multiplier = requant.multiplier.item()
-    divide = step("curves", "Quotient", requant.shift.item(), cycles=100, multiplier=multiplier)
+    work = Work(long_multiplies=9, alu=85, branches=2, spills=20)
+    divide = step("curves", "Quotient", requant.shift.item(), work=work, multiplier=multiplier)
     steps = composed("Each", first=centred(types[0]), second=centred(types[1]), join=divide)
     return steps.then(placed(1, out, (requant.low, requant.high)))
 
 
 def _prelu(op: Prelu, layer: Layer) -> Iterator[Call]:
     (x, slope), (out,) = layer.node.input_types, layer.node.output_types
-    times = named("plain", "MUL")
+    times = named("plain", "MUL", operation(x))
     if out.dtype == FLOAT32:
         functor = composed("BySign", positive=IDENTITY, negative=times)
     else:

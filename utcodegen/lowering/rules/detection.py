@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.lowering.layer import Layer
 from utcodegen.lowering.rule import Rules
 from utcodegen.ops.detection import DetectionPostProcess
 from utcodegen.program import Call, CppType, Fields, Read, Spec
 
 _CANDIDATE_BYTES, _BOX_BYTES = 8, 16
+_SCORE = Work(loads=1, floats=1, alu=1) + LOOP_TURN
+_ANCHOR = Work(loads=6, floats=10, alu=16, branches=4)  # an average, since few become boxes
 
 
 def detection(op: DetectionPostProcess, layer: Layer) -> Iterator[Call]:
@@ -39,7 +42,7 @@ def detection(op: DetectionPostProcess, layer: Layer) -> Iterator[Call]:
         (1, boxes.size),
         others=tuple(layer.output(index, (1, out.size)) for index, out in enumerate(others, 1)),
         scratch_bytes=_CANDIDATE_BYTES * anchors.shape[0] + _BOX_BYTES * op.most_kept,
-        cycles=8 * scores.size + 50 * anchors.shape[0],
+        work=scores.size * _SCORE + anchors.shape[0] * _ANCHOR,
         code_bytes=1500,
     )
 

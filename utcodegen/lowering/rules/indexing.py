@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.ir import Shape, TensorType
 from utcodegen.lowering import blocks
 from utcodegen.lowering.layer import Layer, row_axis
@@ -12,7 +13,7 @@ from utcodegen.ops.indexing import Gather, MovingSlice, OneHot, UpdateSlice
 from utcodegen.program import Call, CppType, Fields, Read, RowAccess, Spec
 
 _HEADER = "ut/kernels/indexing.hpp"
-_INDEX_CYCLES = 10
+_INDEX = Work(loads=1, alu=4) + LOOP_TURN  # reads an index and checks its range
 
 
 def _whole(layer: Layer, index: int, pieces: int | None = None) -> Read:
@@ -42,7 +43,7 @@ def _picking(
         Fields(),
         (Read(layer.input(0, (height, x.size // height))), _whole(layer, 1)),
         (height, out.size // height),
-        cycles=tables * counts["picks"] * (entry.cycles + _INDEX_CYCLES),
+        work=tables * counts["picks"] * (entry.work + _INDEX),
         code_bytes=150,
         can_fail=layer.node.inputs[1].data is None,
     )
@@ -86,7 +87,7 @@ def update_slice(op: UpdateSlice, layer: Layer) -> Iterator[Call]:
         Fields(),
         (_whole(layer, 0, pieces=x.size), _whole(layer, 1), _whole(layer, 2)),
         (1, x.size),
-        cycles=whole.cycles + patch.cycles,
+        work=whole.work + patch.work,
         code_bytes=200,
         can_fail=layer.node.inputs[2].data is None,
     )
@@ -101,7 +102,7 @@ def one_hot(op: OneHot, layer: Layer) -> Iterator[Call]:
         Fields(),
         tuple(_whole(layer, index) for index in range(3)),
         (1, out.size),
-        cycles=_INDEX_CYCLES * out.size,
+        work=out.size * _INDEX,
         code_bytes=100,
     )
 

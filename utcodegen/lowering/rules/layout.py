@@ -7,6 +7,7 @@ from itertools import accumulate, repeat
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.ir import Array, TensorType
 from utcodegen.lowering import blocks
 from utcodegen.lowering.elementwise import or_table
@@ -21,7 +22,7 @@ from utcodegen.program import Buffer, Call, CppType, Fields, Method, Read, RowAc
 _STRIDED = "ut/kernels/strided.hpp"
 _CONCATENATE = "ut/kernels/concatenate.hpp"
 _NARROW_ROW = 4  # bytes; shorter rows take far longer one by one than as one long row
-_ROW_CYCLES = 6
+_ROW = Work(alu=2) + LOOP_TURN
 
 
 def _outer_axes(layer: Layer) -> int:
@@ -62,13 +63,14 @@ def pad(op: Pad, layer: Layer) -> Iterator[Call]:
             row = CppType("ut::Padded", blocks.HEADER, (first, row, last))
         written, read = written * (before + count + after), read * count
 
+    shape = _rows_of(out, outer)
     yield layer.call(
         "padding",
         CppType("ut::Pad", "ut/kernels/pad.hpp", (top, row, blocks.fill(written, element))),
         Fields(),
         (Read(layer.input(0, _rows_of(x, outer)), RowAccess(before=top)),),
-        _rows_of(out, outer),
-        cycles=out.nbytes,
+        shape,
+        work=blocks.copying(out.nbytes) + shape[0] * _ROW,
         code_bytes=200,
     )
 
@@ -100,7 +102,7 @@ def concatenate(op: Concatenate, layer: Layer) -> Iterator[Call]:
         Fields(),
         tuple(reads),
         shape,
-        cycles=out.nbytes,
+        work=blocks.copying(out.nbytes) + shape[0] * _ROW,
         code_bytes=60 * len(parts),
     )
     if math.prod(out.shape[: op.axis]) == 1 and len(reads) > 1:
@@ -113,7 +115,13 @@ def concatenate(op: Concatenate, layer: Layer) -> Iterator[Call]:
 def _or_view(call: Call, nested: Iterable[tuple[Buffer, Buffer, int]]) -> Call:
     kernel = CppType("ut::View", "ut/kernels/view.hpp")
     view = replace(
-        call, method=Method("no copy"), kernel=kernel, nested=tuple(nested), cycles=0, code_bytes=0
+        call,
+        method=Method("no copy"),
+        kernel=kernel,
+        nested=tuple(nested),
+        work=Work(),
+        cycles=0,
+        code_bytes=0,
     )
     return replace(call, as_view=view)
 
@@ -162,7 +170,7 @@ def _by_rows(layer: Layer, picked: Array, in_height: int) -> Call | None:
         Fields(),
         (Read(layer.input(0, (in_height, in_row)), _covering(sources)),),
         picked.shape,
-        cycles=len(rows) * (block.cycles + _ROW_CYCLES),
+        work=len(rows) * (block.work + _ROW),
         code_bytes=100,
     )
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.ir import FLOAT32, INT16, INT32, TensorType
+from utcodegen.lowering.functors import LIBRARY_FUNCTION
 from utcodegen.lowering.layer import Layer, as_rows
 from utcodegen.lowering.rule import Rules
 from utcodegen.ops.l2_norm import LEAST_NORM, L2Normalize
@@ -12,6 +14,10 @@ from utcodegen.ops.softmax import LogSoftmax, Softmax, int16_tables
 from utcodegen.program import Call, CppType, Fields, Read, Table
 
 _LOG_SOFTMAX_RANGE = 16  # 256 codes of 1/16
+_VECTOR = Work(long_multiplies=8, alu=80, branches=4)  # finds the reciprocal of a vector's sum
+# These are for one element, over all the passes.
+_CODE = Work(loads=5, long_multiplies=1, alu=26, stores=1, branches=4, spills=6)
+_FLOAT = LIBRARY_FUNCTION + Work(loads=3, floats=4, stores=2, branches=3)
 
 
 def _call(layer: Layer, family: str, method: str, params: Fields) -> Call:
@@ -24,7 +30,7 @@ def _call(layer: Layer, family: str, method: str, params: Fields) -> Call:
         params,
         (Read(layer.input(0, shape), pieces=x.size),),
         shape,
-        cycles=x.size // depth * 100 + x.size * 50,
+        work=x.size // depth * _VECTOR + x.size * (_FLOAT if x.dtype == FLOAT32 else _CODE),
         code_bytes=400,
     )
 

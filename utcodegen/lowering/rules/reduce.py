@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterator
 
+from utcodegen.cost import Work
 from utcodegen.lowering import folds
 from utcodegen.lowering.layer import row_axis
 from utcodegen.lowering.loop_nest import Axis, nest, steps
 from utcodegen.lowering.rule import Request, Rules
 from utcodegen.ops.reduce import Extreme, ExtremePosition, Mean, Product, Reduce, Sum
 from utcodegen.program import Call, CppType, Read
+
+_OUTPUT = Work(long_multiplies=1, loads=3, alu=30, stores=1, branches=2, spills=6)
 
 
 def reduce(op: Reduce, layer: Request) -> Iterator[Call]:
@@ -31,7 +34,7 @@ def reduce(op: Reduce, layer: Request) -> Iterator[Call]:
         folding.fields,
         (Read(layer.input(0, (rows, x.size // rows))),),
         (rows, out.size // rows),
-        cycles=4 * x.size + 45 * out.size,
+        work=x.size * folds.term_work(x) + out.size * _OUTPUT,
         code_bytes=250,
     )
 

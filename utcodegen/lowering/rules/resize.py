@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.fixed import Integers
 from utcodegen.ir import FLOAT32, INT8, INT16, UINT8, UINT16, TensorType
+from utcodegen.lowering.blocks import copying
 from utcodegen.lowering.layer import Layer
 from utcodegen.lowering.rule import Rules
 from utcodegen.ops.resize import ResizeBilinear, ResizeNearest
@@ -42,7 +44,7 @@ def _positions(*interleaved: Integers) -> Table:
 
 
 def _call(
-    layer: Layer, kernel: CppType, params: Fields, firsts: Integers, lasts: Integers, cycles: int
+    layer: Layer, kernel: CppType, params: Fields, firsts: Integers, lasts: Integers, each: Work
 ) -> Call:
     (x,), (out,) = layer.node.input_types, layer.node.output_types
     source, shape = ((t.shape[0] * t.shape[1], *t.shape[2:]) for t in (x, out))
@@ -53,7 +55,7 @@ def _call(
         params,
         (Read(layer.input(0, source), rows),),
         shape,
-        cycles=cycles * out.size,
+        work=out.size * each,
         code_bytes=300,
     )
 
@@ -62,7 +64,8 @@ def nearest(op: ResizeNearest, layer: Layer) -> Iterator[Call]:
     (x,) = layer.node.input_types
     rows, columns = _in_every_image(op.sources(x, 1), x), op.sources(x, 2)
     params = Fields(rows=_positions(rows), columns=_positions(columns))
-    yield _call(layer, CppType("ut::ResizeNearest", _HEADER, x.shape[3:]), params, rows, rows, 2)
+    each = copying(x.dtype.itemsize) + (Work(loads=1, alu=2) + LOOP_TURN) / x.shape[3]
+    yield _call(layer, CppType("ut::ResizeNearest", _HEADER, x.shape[3:]), params, rows, rows, each)
 
 
 def bilinear(op: ResizeBilinear, layer: Layer) -> Iterator[Call]:
@@ -76,7 +79,9 @@ def bilinear(op: ResizeBilinear, layer: Layer) -> Iterator[Call]:
         across=Table(across),
     )
     kernel = CppType("ut::ResizeBilinear", _HEADER, (_BLENDS[x.dtype], x.shape[3]))
-    yield _call(layer, kernel, params, top, bottom, 18)
+    blend = Work(floats=11) if x.dtype == FLOAT32 else Work(multiply_adds=4, alu=5, spills=8)
+    each = blend + Work(loads=1, next_loads=3, stores=1) + LOOP_TURN
+    yield _call(layer, kernel, params, top, bottom, each)
 
 
 RULES: Rules = {ResizeBilinear: bilinear, ResizeNearest: nearest}

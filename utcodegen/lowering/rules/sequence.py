@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.ir import INT8, INT32, INT64
 from utcodegen.lowering import folds
 from utcodegen.lowering.layer import Layer, as_rows
@@ -17,7 +18,9 @@ def cumulative_sum(op: CumulativeSum, layer: Layer) -> Iterator[Call]:
     (x,), (out,) = layer.node.input_types, layer.node.output_types
     length, channels = x.shape[op.axis], math.prod(x.shape[op.axis + 1 :])
     folding = folds.summing(x, length)
+    each = folds.term_work(x) + Work(stores=1, branches=1)
     if x.dtype == INT8:
+        each += Work(long_multiplies=1, alu=16)
         bits, requant = sum_fraction_bits(x, out), op.scaling(x, out)
         sums = INT32 if folds.is_narrow_sum(x, length << bits, requant) else INT64
         raised = CppType("ut::RaisedSum", _HEADER, (cpp_type(sums), bits))
@@ -37,7 +40,7 @@ def cumulative_sum(op: CumulativeSum, layer: Layer) -> Iterator[Call]:
         folding.fields,
         (Read(layer.input(0, shape)),),
         shape,
-        cycles=x.size * (25 if x.dtype == INT8 else 8),
+        work=x.size * each,
         code_bytes=150,
     )
 
@@ -52,7 +55,7 @@ def top_k(op: TopK, layer: Layer) -> Iterator[Call]:
         (Read(layer.input(0, (rows, x.shape[-1]))),),
         (rows, op.k),
         others=(layer.output(1, (rows, op.k)),),
-        cycles=10 * (x.size + rows * op.k**2),
+        work=(x.size + rows * op.k**2) * (Work(loads=2, alu=2) + LOOP_TURN),
         code_bytes=150,
     )
 

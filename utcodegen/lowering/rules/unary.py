@@ -1,48 +1,58 @@
 """Functions of one number. Those of a byte are all tables, so the codes here are int16."""
 
+from utcodegen.cost import Work
 from utcodegen.fixed.sigmoid import SIGMOID_TABLE
 from utcodegen.ir import FLOAT32, INT16, TensorType
 from utcodegen.lowering.elementwise import or_table, unary_rule
 from utcodegen.lowering.functors import (
+    LIBRARY_FUNCTION,
+    ONE_OPERATION,
     Functor,
     centred,
     composed,
     named,
+    operation,
     placed,
     rescaled,
     span,
     step,
 )
 from utcodegen.lowering.rule import Rules
-from utcodegen.lowering.rules.convert import dequantized
+from utcodegen.lowering.rules.convert import TRUNCATION, dequantized
 from utcodegen.ops.curves import HardSwish, Rsqrt, Sigmoid
 from utcodegen.ops.elementwise import WORD
 from utcodegen.ops.unary import Abs, LeakyRelu, Sampled, Sqrt, Unary
 from utcodegen.program import Fields, Table, cpp_type
 
 _ANY_TYPE = "ABS", "LOGICAL_NOT", "NEG", "SIGN", "SQUARE"
+_SIGN_BIT = "ABS", "NEG"  # These need no float arithmetic.
 _QUICK = "CEIL", "FLOOR", "HARD_SWISH", "ROUND", "RSQRT", "SQRT"
+_QUICK_FUNCTION = Work(floats=5, alu=12, branches=1)
+_DIVISION = Work(float_divides=1, alu=1)
+_INTERPOLATION = Work(loads=1, next_loads=1, multiply_adds=1, alu=8, from_flash=4)
 
 
 def _unary(op: Unary, x: TensorType, out: TensorType) -> Functor:
     if op.name in _ANY_TYPE:
-        return named("plain", op.name)
-    return named("real", op.name, cycles=20 if op.name in _QUICK else 80)
+        return named("plain", op.name, ONE_OPERATION if op.name in _SIGN_BIT else operation(x))
+    return named("real", op.name, _QUICK_FUNCTION if op.name in _QUICK else LIBRARY_FUNCTION)
 
 
 def _sampled(op: Sampled, x: TensorType, out: TensorType) -> Functor:
-    lines = step("coded", "Interpolate", cycles=12, table=Table(op.knots(x, out).astype(INT16)))
+    lines = step(
+        "coded", "Interpolate", work=_INTERPOLATION, table=Table(op.knots(x, out).astype(INT16))
+    )
     first, results = op.patch(x, out)
     if not results.size:
         return lines
-    bounds = first, len(results)
-    return step("coded", "Patched", *bounds, cycles=15, lines=lines.params, table=Table(results))
+    bounds, work = (first, len(results)), _INTERPOLATION + Work(alu=3)
+    return step("coded", "Patched", *bounds, work=work, lines=lines.params, table=Table(results))
 
 
 def _sqrt(_: Sqrt, x: TensorType, out: TensorType) -> Functor:
-    root = dequantized(x).then(named("real", "SQRT", cycles=15))
-    steps = root.then(step("real", "Over", cycles=15, divisor=float(out.scale)))
-    return steps.then(step("plain", "Truncate", cpp_type(out.dtype), cycles=10))
+    root = dequantized(x).then(named("real", "SQRT", _DIVISION))
+    steps = root.then(step("real", "Over", work=_DIVISION, divisor=float(out.scale)))
+    return steps.then(step("plain", "Truncate", cpp_type(out.dtype), work=TRUNCATION))
 
 
 def _abs(op: Abs, x: TensorType, out: TensorType) -> Functor:
@@ -52,7 +62,7 @@ def _abs(op: Abs, x: TensorType, out: TensorType) -> Functor:
 
 def _leaky_relu(op: LeakyRelu, x: TensorType, out: TensorType) -> Functor:
     if out.dtype == FLOAT32:
-        return step("real", "LeakyRelu", cycles=5, slope=float(op.slope))
+        return step("real", "LeakyRelu", work=Work(floats=2, alu=3), slope=float(op.slope))
     (above, below), (low, high) = op.sides(x, out), span(x)
     if op.slope < 0:
         negative = rescaled(below, WORD, (low, 0)).then(placed(-1, out, (above.low, above.high)))
@@ -66,14 +76,26 @@ def _sigmoid(op: Sigmoid, x: TensorType, out: TensorType) -> Functor:
     multiplier, shift = op.gain(x)
     curve = Fields(table=Table(SIGMOID_TABLE))
     return step(
-        "curves", "Sigmoid", int(op.tanh), shift, cycles=22, curve=curve, multiplier=multiplier
+        "curves",
+        "Sigmoid",
+        int(op.tanh),
+        shift,
+        work=_INTERPOLATION + Work(alu=10),
+        curve=curve,
+        multiplier=multiplier,
     )
 
 
 def _rsqrt(op: Rsqrt, x: TensorType, out: TensorType) -> Functor:
     requant = op.requant((x,), (out,))
     multiplier = requant.multiplier.item()
-    return step("curves", "Rsqrt", requant.shift.item(), cycles=200, multiplier=multiplier)
+    return step(
+        "curves",
+        "Rsqrt",
+        requant.shift.item(),
+        work=Work(long_multiplies=6, alu=80, branches=4, spills=15),
+        multiplier=multiplier,
+    )
 
 
 RULES: Rules = {

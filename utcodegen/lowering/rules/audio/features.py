@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.ir import INT16, UINT16
 from utcodegen.lowering.layer import Layer
 from utcodegen.lowering.rule import Rules
@@ -33,17 +34,24 @@ def _taper(op: Taper, layer: Layer) -> Iterator[Call]:
             Read(layer.input(1, (1, weights.size)), RowAccess(stride=0)),
         ),
         shape,
-        cycles=5 * x.size,
+        work=x.size * Work(loads=1, next_loads=1, multiplies=1, alu=2, stores=1),
         code_bytes=200,
     )
 
 
 def _auto_scale(_: AutoScale, layer: Layer) -> Iterator[Call]:
-    yield whole_call(layer, CppType("ut::AutoScale", _SPECTRUM), 5, in_place=True)
+    yield whole_call(
+        layer, CppType("ut::AutoScale", _SPECTRUM), Work(loads=2, alu=4, stores=1), in_place=True
+    )
 
 
 def _energy(op: Energy, layer: Layer) -> Iterator[Call]:
-    yield whole_call(layer, CppType("ut::Energy", _SPECTRUM, (op.start, op.end)), 5, in_place=True)
+    yield whole_call(
+        layer,
+        CppType("ut::Energy", _SPECTRUM, (op.start, op.end)),
+        Work(loads=1, multiplies=2, alu=2, stores=1),
+        in_place=True,
+    )
 
 
 def _filter_bank(op: FilterBank, layer: Layer) -> Iterator[Call]:
@@ -59,11 +67,15 @@ def _filter_bank(op: FilterBank, layer: Layer) -> Iterator[Call]:
     table = table if table.min() < 0 else table.astype(UINT16)  # a shorter multiplication
     params = Fields(bands=Table(np.array(bands, UINT16)), weights=Table(table))
     kernel = CppType("ut::FilterBank", _SPECTRUM, (cpp_type(table.dtype),))
-    yield whole_call(layer, kernel, 15 + 10 * len(table) // len(bands), params)
+    per_bin = Work(loads=1, next_loads=2, long_multiplies=2, from_flash=4) + LOOP_TURN
+    per_band = Work(loads=2, alu=6, stores=2, branches=1) + len(table) / len(bands) * per_bin
+    yield whole_call(layer, kernel, per_band, params)
 
 
 def _root(_: ChannelRoot, layer: Layer) -> Iterator[Call]:
-    yield whole_call(layer, CppType("ut::ChannelRoot", _CHANNELS), 80)
+    yield whole_call(
+        layer, CppType("ut::ChannelRoot", _CHANNELS), Work(divides=3, alu=50, branches=3)
+    )
 
 
 def _subtraction(op: SpectralSubtraction, layer: Layer) -> Iterator[Call]:
@@ -78,17 +90,30 @@ def _subtraction(op: SpectralSubtraction, layer: Layer) -> Iterator[Call]:
         average_bits=op.average_bits,
         clamping=op.clamping,
     )
-    yield whole_call(layer, CppType("ut::SpectralSubtraction", _CHANNELS, (spec,)), 30)
+    yield whole_call(
+        layer,
+        CppType("ut::SpectralSubtraction", _CHANNELS, (spec,)),
+        Work(loads=2, multiplies=3, alu=18, stores=3, branches=1),
+    )
 
 
 def _gain_control(op: GainControl, layer: Layer) -> Iterator[Call]:
-    yield whole_call(layer, CppType("ut::GainControl", _CHANNELS, (op.shift,)), 40)
+    yield whole_call(
+        layer,
+        CppType("ut::GainControl", _CHANNELS, (op.shift,)),
+        Work(loads=4, multiplies=3, long_multiplies=1, alu=22, branches=2),
+    )
 
 
 def _log(op: ChannelLog, layer: Layer) -> Iterator[Call]:
     function = CppType("ut::ChannelLog", _CHANNELS, (op.scale, op.shift, int(op.needs_true_slope)))
     kernel = CppType("ut::Unary", "ut/kernels/unary.hpp", (function,))
-    yield whole_call(layer, kernel, 30, Fields(bulge=Table(log2_bulge().astype(INT16))))
+    yield whole_call(
+        layer,
+        kernel,
+        Work(loads=2, multiplies=2, alu=20, branches=1),
+        Fields(bulge=Table(log2_bulge().astype(INT16))),
+    )
 
 
 RULES: Rules = {

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from utcodegen.ir import Array
+from utcodegen.cost import Work
+from utcodegen.ir import FLOAT32, INT16, INT32, Array
 from utcodegen.lowering.layer import Layer
 from utcodegen.lowering.rule import Rules
 from utcodegen.ops.audio.fft import Irfft, RealFft, Rfft
@@ -12,6 +13,12 @@ from utcodegen.ops.audio.fixed_fft import radices, roots, split_roots
 from utcodegen.program import Call, CppType, Fields, Method, Read, Table, cpp_type
 
 _HEADER = "ut/kernels/audio/fft.hpp"
+# The work for one complex point in one stage.
+_POINTS = {
+    INT16: Work(loads=2, multiplies=3, alu=6, stores=1, spills=20, from_flash=3),
+    INT32: Work(loads=3, long_multiplies=5, alu=16, stores=2, spills=12, from_flash=6),
+    FLOAT32: Work(loads=3, floats=9, alu=4, stores=2, from_flash=6),
+}
 
 
 def _first_elements(stages: list[int]) -> Array:
@@ -48,7 +55,7 @@ def _real_fft(op: RealFft, layer: Layer) -> Iterator[Call]:
         ),
         (Read(layer.input(0, (frames, x.shape[-1]))),),
         (frames, out.shape[-1]),
-        cycles=6 * x.dtype.itemsize * frames * points * (len(stages) + 1),
+        work=frames * points * (len(stages) + 1) * _POINTS[x.dtype],
         code_bytes=250 * (len(stages) + 1),
         scratch_bytes=op.length * x.dtype.itemsize if inverse else carry_bytes,
     )

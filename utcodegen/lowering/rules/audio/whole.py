@@ -1,5 +1,6 @@
 """Calls that see each tensor as one row."""
 
+from utcodegen.cost import Work
 from utcodegen.lowering.layer import Layer
 from utcodegen.program import Call, CppType, Fields, Read
 
@@ -7,13 +8,16 @@ from utcodegen.program import Call, CppType, Fields, Read
 def whole_call(
     layer: Layer,
     kernel: CppType,
-    cycles: int,
+    work: Work,
     params: Fields | None = None,
     *,
     in_place: bool = False,
     streams: int = 1,
 ) -> Call:
-    """`cycles` are for each output. Further outputs and state have a row for each of `streams`."""
+    """`work` is for one element of the output.
+
+    Further outputs and state have a row for each of `streams`.
+    """
     node = layer.node
     out, *others = node.output_types
     inputs = node.input_types[: len(node.inputs) - node.op.state_count]
@@ -31,6 +35,6 @@ def whole_call(
             layer.output(index, (streams, other.size // streams) if other.shape else (1,))
             for index, other in enumerate(others, 1)
         ),
-        cycles=cycles * out.size,
+        work=out.size * work,
         code_bytes=250,
     )

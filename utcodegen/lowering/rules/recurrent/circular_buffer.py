@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from utcodegen.lowering.blocks import copying
 from utcodegen.lowering.layer import Layer
 from utcodegen.ops.recurrent.circular_buffer import CircularBuffer
 from utcodegen.program import Call, CppType, Fields, Read
@@ -15,7 +16,7 @@ def circular_buffer(_: CircularBuffer, layer: Layer) -> Iterator[Call]:
         Fields(),
         (Read(layer.input(0, (1, slot))),),
         (1, kept + slot),
-        cycles=2 * kept + slot,
+        work=copying(2 * kept + slot),
         code_bytes=150,
         others=(layer.output(1, (1, kept)),),
     )

@@ -5,15 +5,20 @@ from itertools import product
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.fixed.sigmoid import SIGMOID_TABLE
 from utcodegen.ir import FLOAT32, INT8, Array, TensorType, Value
+from utcodegen.lowering.functors import LIBRARY_FUNCTION
 from utcodegen.lowering.matrix import Matrix, contents, ratios
 from utcodegen.lowering.rule import Request
 from utcodegen.ops.recurrent.base import row_scales
 from utcodegen.ops.recurrent.lstm import Lstm, Operands
 from utcodegen.program import Argument, Call, CppType, Fields, Read, Spec, Table, cpp_type
 
-_UNIT_CYCLES, _UNIT_BYTES = 200, 900
+_UNIT_BYTES = 900
+# The work of one unit in one step: its four gates, and its new cell and hidden state.
+_INTEGER_UNIT = Work(long_multiplies=11, loads=18, alu=140, stores=3, branches=3, spills=50)
+_FLOAT_UNIT = 5 * LIBRARY_FUNCTION + Work(floats=12, float_divides=3, loads=9, stores=3)
 
 
 def lstm(op: Lstm, layer: Request) -> Iterator[Call]:
@@ -24,6 +29,7 @@ def lstm(op: Lstm, layer: Request) -> Iterator[Call]:
     from_input = _matrix(given.input_weights, bias, types.x, is_wide)
     from_hidden = _matrix(given.hidden_weights, np.zeros_like(bias), types.hidden, is_wide)
     unit, unit_fields = _unit(op, types)
+    unit_work = _FLOAT_UNIT if types.x.dtype == FLOAT32 else _INTEGER_UNIT
     spec = Spec.of("Lstm", batch_stride=1 if op.time_major else inner)
     offers = (
         [micro for backend in layer.backends for micro in backend.matvecs(matrix)]
@@ -40,7 +46,7 @@ def lstm(op: Lstm, layer: Request) -> Iterator[Call]:
             Fields(from_input=direct.params, from_hidden=recurrent.params, unit=unit_fields),
             (Read(layer.input(0, (rows, depth))),),
             (rows, state_shape[1]),
-            cycles=rows * (direct.cycles + recurrent.cycles + _UNIT_CYCLES * state_shape[1]),
+            work=rows * (direct.work + recurrent.work + state_shape[1] * unit_work),
             code_bytes=direct.code_bytes + recurrent.code_bytes + _UNIT_BYTES,
             others=(layer.output(1, state_shape), layer.output(2, state_shape)),
         )

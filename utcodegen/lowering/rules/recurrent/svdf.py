@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.ir import FLOAT32, Array, Node, Tensor
 from utcodegen.lowering.backend import Backend
 from utcodegen.lowering.matrix import Matrix, contents, ratios, sum_dtype
@@ -14,7 +15,8 @@ from utcodegen.ops.recurrent.svdf import Svdf
 from utcodegen.program import PLAIN_CPP, Call, CppType, Fields, Read, Spec, Table, cpp_type
 
 _HEADER = "ut/kernels/recurrent/svdf.hpp"
-_FILTER_CYCLES, _DRIVER_BYTES = 30, 400
+_DRIVER_BYTES = 400
+_FILTER = Work(long_multiplies=1, loads=3, alu=19, stores=1, branches=1, spills=8)
 
 
 def svdf(op: Svdf, layer: Request) -> Iterator[Call]:
@@ -24,7 +26,7 @@ def svdf(op: Svdf, layer: Request) -> Iterator[Call]:
     wide_features, wide_totals = op.can_overflow(node)
     offsets = offsets.astype(sum_dtype(x.dtype, wide_totals))
     history = _history(weights, () if wide_totals else layer.backends)
-    history_cycles = history.mac_cycles * weights.size
+    history_work = weights.size * history.mac + Work(from_flash=weights.nbytes)
     scaling, scaling_fields = _scaling(op, node)
     no_bias = np.zeros(time.shape[0], bias.dtype)
     matrix = Matrix.of(contents(node.inputs[1]), no_bias, x, row_scales(features), wide_features)
@@ -44,7 +46,7 @@ def svdf(op: Svdf, layer: Request) -> Iterator[Call]:
             ),
             (Read(layer.input(0, x.shape)),),
             node.outputs[0].type.shape,
-            cycles=x.shape[0] * (micro.cycles + history_cycles + _FILTER_CYCLES * len(weights)),
+            work=x.shape[0] * (micro.work + history_work + len(weights) * _FILTER),
             code_bytes=micro.code_bytes + _DRIVER_BYTES,
             others=(layer.output(1, state.shape),),
         )
@@ -63,7 +65,9 @@ def _time_filters(node: Node) -> tuple[Array, Array]:
 def _history(weights: Array, backends: Sequence[Backend]) -> InnerLoop:
     plain = CppType("ut::History", _HEADER, (cpp_type(weights.dtype), weights.shape[1]))
     tuned = (loop for backend in backends for loop in backend.history_loops(weights))
-    return next(tuned, InnerLoop(PLAIN_CPP, plain, mac_cycles=6))
+    product = Work(floats=2) if weights.dtype == FLOAT32 else Work(multiply_adds=1)
+    mac = product + Work(loads=1, next_loads=1, alu=1, stores=1)
+    return next(tuned, InnerLoop(PLAIN_CPP, plain, mac))
 
 
 def _scaling(op: Svdf, node: Node) -> tuple[CppType, Fields]:

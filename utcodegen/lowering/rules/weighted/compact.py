@@ -1,13 +1,17 @@
 """The smallest code for a weighted layer: one slow function that all such layers share."""
 
+from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.geometry import Geometry
 from utcodegen.lowering.layer import Layer, output_fields
-from utcodegen.lowering.plain_filters import SLOWEST_CORE, element_types, rounding, tables
+from utcodegen.lowering.plain_filters import FINISH, element_types, rounding, tables
 from utcodegen.program import Call, CppType, Fields, Read, Spec
 
 _HEADER = "ut/kernels/weighted/compact_conv2d.hpp"
 _OWN_CODE_BYTES = 130  # the row loop and the shapes; the shared function is paid for once
+_MAC = Work(loads=1, next_loads=1, multiply_adds=1, alu=2, spills=1.5, from_flash=1) + LOOP_TURN
+_TAP = Work(loads=4, alu=9, branches=1, spills=4)
+_OUTPUT = FINISH + Work(loads=6, alu=10, branches=2)
 
 
 def compact(layer: Layer, filters: Filters, geometry: Geometry) -> Call:
@@ -36,9 +40,6 @@ def compact(layer: Layer, filters: Filters, geometry: Geometry) -> Call:
         ),
         (Read(layer.input(0, geometry.input_shape), geometry.rows),),
         geometry.output_shape,
-        cycles=SLOWEST_CORE
-        * geometry.pixels
-        * geometry.out_c
-        * (geometry.taps * (25 + 9 * depth) + 60),
+        work=geometry.pixels * geometry.out_c * (geometry.taps * (_TAP + depth * _MAC) + _OUTPUT),
         code_bytes=_OWN_CODE_BYTES,
     )

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.geometry import Geometry
-from utcodegen.lowering.microkernel import Product
+from utcodegen.lowering.microkernel import MICROKERNEL_CALL, Product
 from utcodegen.lowering.rule import Request, Rules, only_integers
 from utcodegen.lowering.rules.weighted.compact import compact
 from utcodegen.ops.weighted.conv import Conv2D
 from utcodegen.program import Call, CppType, Fields, Read, Spec, Table, cpp_type
 
 _UNROLLED_BYTES = 96  # of a patch; more would cost flash and save little
-_RUN_CYCLES, _PIXEL_CYCLES, _CALL_CYCLES = 2, 12, 55
+_RUN, _PIXEL = Work(alu=2), Work(alu=9, branches=1)  # These find the codes that are gathered.
+_STRIP_TILE = MICROKERNEL_CALL + Work(loads=2, alu=45, branches=2)  # also clips it to the image
 
 
 def convolution(op: Conv2D, layer: Request) -> Iterator[Call]:
@@ -40,7 +42,7 @@ def via_dense(layer: Request, filters: Filters, rows: int) -> Iterator[Call]:
                 micro.params,
                 (Read(layer.input(0, (rows, filters.depth))),),
                 (rows, filters.channels),
-                cycles=rows * (micro.cycles + _CALL_CYCLES),
+                work=rows * (micro.work + MICROKERNEL_CALL),
                 code_bytes=micro.code_bytes + 40,
             )
 
@@ -79,7 +81,7 @@ def via_gemm(layer: Request, filters: Filters, geometry: Geometry) -> Iterator[C
                 patch_bytes=gemm.tile_bytes,
                 **border,
             )
-            overhead = _PIXEL_CYCLES + _RUN_CYCLES * product.runs + _CALL_CYCLES / gemm.tile
+            overhead = _PIXEL + product.runs * _RUN + MICROKERNEL_CALL / gemm.tile
             yield layer.call(
                 gemm.micro.method("matrix multiply"),
                 CppType(
@@ -88,7 +90,7 @@ def via_gemm(layer: Request, filters: Filters, geometry: Geometry) -> Iterator[C
                 Fields(gemm=gemm.micro.params, padding=filters.input_zero_point),
                 (read,),
                 geometry.output_shape,
-                cycles=geometry.pixels * (gemm.micro.cycles + groups * overhead),
+                work=geometry.pixels * (gemm.micro.work + groups * overhead),
                 code_bytes=gemm.micro.code_bytes + (600 if padded else 200),
                 scratch_bytes=gemm.tile_bytes + border_bytes,
             )
@@ -113,7 +115,7 @@ def _via_strips(layer: Request, product: Product, geometry: Geometry) -> Iterato
                 Fields(gemm=gemm.micro.params, padding=padding),
                 (Read(layer.input(0, geometry.input_shape), geometry.rows),),
                 geometry.output_shape,
-                cycles=geometry.pixels * (gemm.micro.cycles + 2 * _CALL_CYCLES / gemm.tile),
+                work=geometry.pixels * (gemm.micro.work + _STRIP_TILE / gemm.tile),
                 code_bytes=gemm.micro.code_bytes + 700,
                 scratch_bytes=gemm.tile_bytes,
             )

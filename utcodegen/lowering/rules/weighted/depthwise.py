@@ -4,24 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.lowering.filters import Filters
 from utcodegen.lowering.geometry import Geometry
-from utcodegen.lowering.microkernel import Microkernel
+from utcodegen.lowering.microkernel import MICROKERNEL_CALL, Microkernel
 from utcodegen.lowering.rule import Request, Rules, only_integers
 from utcodegen.lowering.rules.weighted.compact import compact
 from utcodegen.lowering.rules.weighted.conv import via_gemm
 from utcodegen.ops.weighted.conv import DepthwiseConv2D
 from utcodegen.program import Call, CppType, Fields, Read, Spec, Table, cpp_type
 
-_TAP_CYCLES, _CALL_CYCLES = 3, 55
+_TAP = Work(alu=2, stores=1)  # makes the pointer to one tap of a pixel's window
 
 
 def depthwise(op: DepthwiseConv2D, layer: Request) -> Iterator[Call]:
     filters, geometry = Filters.of(op, layer.node), Geometry.of(layer, op.window)
 
-    calls = _CALL_CYCLES * geometry.multiplier
+    calls = geometry.multiplier * MICROKERNEL_CALL
 
-    def call(driver: str, way: str, micro: Microkernel, padding: int, overhead: float) -> Call:
+    def call(driver: str, way: str, micro: Microkernel, padding: int, overhead: Work) -> Call:
         spec = Spec.of("Depthwise", **geometry.constants())
         zero_points = np.full(padding, filters.input_zero_point, filters.dtype)
         return layer.call(
@@ -34,7 +35,7 @@ def depthwise(op: DepthwiseConv2D, layer: Request) -> Iterator[Call]:
             Fields(filter=micro.params, padding=Table(zero_points)),
             (Read(layer.input(0, geometry.input_shape), geometry.rows),),
             geometry.output_shape,
-            cycles=geometry.pixels * (micro.cycles + overhead),
+            work=geometry.pixels * (micro.work + overhead),
             code_bytes=micro.code_bytes + 160,
         )
 
@@ -46,7 +47,7 @@ def depthwise(op: DepthwiseConv2D, layer: Request) -> Iterator[Call]:
             yield call("ut::DepthwiseRows", "rows", micro, row, calls / geometry.out_w)
         for micro in backend.depthwise_pixels(filters, geometry):
             pixel = geometry.in_c if geometry.pads_rows or geometry.pads_columns else 1
-            overhead = calls + _TAP_CYCLES * geometry.taps
+            overhead = calls + geometry.taps * _TAP
             yield call("ut::DepthwiseConv2D", "pixels", micro, pixel, overhead)
     if geometry.out_c > geometry.in_c or geometry.in_c == 1:
         yield from via_gemm(layer, filters, geometry)

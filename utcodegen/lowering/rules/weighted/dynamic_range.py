@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from utcodegen.cost import Work
 from utcodegen.lowering.layer import Layer
 from utcodegen.lowering.rule import Rules
 from utcodegen.ops.weighted.dynamic_range import QuantizeBatches
 from utcodegen.program import Call, CppType, Fields, Read, Spec
 
-_CYCLES, _SOFT_CYCLES = 30, 200
+_ELEMENT = Work(loads=2, floats=7, alu=12, stores=1, branches=2)  # over both passes
+_ASYMMETRIC_FIT = Work(alu=1500, branches=200)  # It uses doubles, which are always in software.
 
 
 def quantize_batches(op: QuantizeBatches, layer: Layer) -> Iterator[Call]:
@@ -19,7 +21,7 @@ def quantize_batches(op: QuantizeBatches, layer: Layer) -> Iterator[Call]:
         Fields(),
         (Read(layer.input(0, (1, size)), pieces=size),),
         (1, size),
-        cycles=size * (_CYCLES if layer.target.fpu else _SOFT_CYCLES),
+        work=size * _ELEMENT + (0 if op.symmetric else batches) * _ASYMMETRIC_FIT,
         code_bytes=300,
         others=(layer.output(1, (1, batches)),),
     )

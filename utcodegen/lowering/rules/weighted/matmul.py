@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from utcodegen.cost import Work
 from utcodegen.ir import FLOAT32, INT64, Shape
 from utcodegen.lowering import plain_filters
 from utcodegen.lowering.float_tile import Tile, bounds_fields, whole_tiles
@@ -24,7 +25,8 @@ from utcodegen.program import (
 
 _BATCH_AXES = LARGEST_RANK - 2
 _PAIR = 2  # integer tiles are two rows by two channels, or one where sums take two registers
-_PLAIN_MAC_CYCLES, _WIDEN_CYCLES, _REQUANT_CYCLES = 4, 5, 30
+_PLAIN_MAC = Work(loads=0.5, next_loads=0.5, multiply_adds=1, alu=1.5, spills=2)
+_WIDENING = Work(loads=1, alu=2, stores=1)  # of one code of the input
 
 
 def matmul(op: MatMul, layer: Request) -> Iterator[Call]:
@@ -59,7 +61,7 @@ def matmul(op: MatMul, layer: Request) -> Iterator[Call]:
             gemm.micro.params,
             (Read(source, access), *others),
             (height, channels),
-            cycles=height * gemm.micro.cycles,
+            work=height * gemm.micro.work,
             code_bytes=gemm.micro.code_bytes,
             scratch_bytes=gemm.tile_bytes,
         )
@@ -76,9 +78,9 @@ def _real(op: MatMul, layer: Request, rows: int) -> Iterator[Gemm]:
     for tile in Tile.offered(layer, channels):
         spec = Spec.of("RealMatMul", depth=depth, **tile.constants(activation))
         kind = CppType("ut::real::MatMul", "ut/micro/real/matmul.hpp", (spec,))
-        cycles = tile.cycles(depth, rows // tile.pixels * tile.pixels / rows)
+        work = tile.work(depth, rows // tile.pixels * tile.pixels / rows)
         micro = Microkernel(
-            PLAIN_CPP, f"float {tile.variant}", kind, params, cycles, tile.code_bytes(depth)
+            PLAIN_CPP, f"float {tile.variant}", kind, params, work, tile.code_bytes(depth)
         )
         yield Gemm(micro, tile.pixels, 0)
 
@@ -107,20 +109,20 @@ def _integer(op: MatMul, layer: Request, rows: int) -> Iterator[Gemm]:
 
     sum_type = "int64_t" if is_wide else "int32_t"
 
-    def offer(backend: str, cycles: float, code_bytes: int, *loop: CppType) -> Microkernel:
+    def offer(backend: str, work: Work, code_bytes: int, *loop: CppType) -> Microkernel:
         arguments: tuple[Argument, ...] = spec, cpp_type(x.dtype), sum_type, *loop
         kind = CppType("ut::portable::MatMul", "ut/micro/portable/matmul.hpp", arguments)
         return Microkernel(
-            backend, "", kind, params, cycles + channels * _REQUANT_CYCLES, code_bytes
+            backend, "", kind, params, work + channels * plain_filters.FINISH, code_bytes
         )
 
-    yield Gemm(offer(PLAIN_CPP, channels * depth * _PLAIN_MAC_CYCLES, 700), tile, 0)
+    yield Gemm(offer(PLAIN_CPP, channels * depth * _PLAIN_MAC, 700), tile, 0)
     for loop in (loop for backend in layer.backends for loop in backend.matmul_loops(x)):
         if not is_wide and depth >= loop.step:
             rest = depth % loop.step
-            whole = (depth - rest) * (channels * loop.mac_cycles + _WIDEN_CYCLES)
-            cycles = whole + rest * channels * _PLAIN_MAC_CYCLES
-            micro = offer(loop.backend, cycles, 1400, loop.type)
+            whole = (depth - rest) * (channels * loop.mac + _WIDENING)
+            work = whole + rest * channels * _PLAIN_MAC
+            micro = offer(loop.backend, work, 1400, loop.type)
             yield Gemm(micro, tile, tile * (depth - rest) * 2)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from utcodegen.cost import Work
 from utcodegen.ir import FLOAT32, Array, Slide
 from utcodegen.lowering.float_tile import Tile, bounds_fields, whole_tiles
 from utcodegen.lowering.geometry import Geometry
@@ -14,7 +15,7 @@ from utcodegen.program import Call, CppType, Fields, Method, Read, Spec, Table, 
 
 _NARROW_ROW = 4  # pixels. Tiles go down shorter rows than this, at the price of a few rows of RAM.
 _FUSED_ROWS = 2  # what a fused layer is asked for at a time, where a row is one pixel
-_SOFT_HALF_COST = 1.1
+_SOFT_WIDENING = Work(alu=10)  # turns a float16 weight into a float without an FPU
 
 
 def real_layer(op: Conv2D | DepthwiseConv2D | FullyConnected, layer: Request) -> Iterator[Call]:
@@ -34,7 +35,7 @@ def real_layer(op: Conv2D | DepthwiseConv2D | FullyConnected, layer: Request) ->
     by_lane = depth == 1 and channels == geometry.in_c
     groups = 1 if by_lane else geometry.in_c // depth
     down = geometry.out_w < min(_NARROW_ROW, geometry.out_h)
-    for stored, slowdown in _storages(filters, layer.target.fpu):
+    for stored, widening in _storages(filters, layer.target.fpu):
         grouped = stored.reshape(groups, -1, size)
         for tile in Tile.offered(layer, channels // groups, by_lane):
             if down and layer.tall_signals and tile.pixels > _FUSED_ROWS:
@@ -48,7 +49,8 @@ def real_layer(op: Conv2D | DepthwiseConv2D | FullyConnected, layer: Request) ->
                 down=down,
                 **tile.constants(op.activation),
             )
-            cycles = groups * tile.cycles(size, _tiled_share(geometry, tile.pixels, down))
+            tiled = _tiled_share(geometry, tile.pixels, down)
+            pixel = groups * tile.work(size, tiled, stored.itemsize) + filters.size * widening
             rows = whole_tiles(geometry.rows, tile.pixels if down else 1)
             yield layer.call(
                 Method("float matrix multiply", variant=tile.variant),
@@ -64,20 +66,20 @@ def real_layer(op: Conv2D | DepthwiseConv2D | FullyConnected, layer: Request) ->
                 ),
                 (Read(layer.input(0, geometry.input_shape), rows),),
                 geometry.output_shape,
-                cycles=geometry.pixels * cycles * slowdown,
+                work=geometry.pixels * pixel,
                 code_bytes=tile.code_bytes(size),
             )
 
 
-def _storages(filters: Array, fpu: bool) -> Iterator[tuple[Array, float]]:
+def _storages(filters: Array, fpu: bool) -> Iterator[tuple[Array, Work]]:
     """An FPU widens halves almost for nothing, so there they are the only choice."""
     with np.errstate(over="ignore"):
         halves = filters.astype(np.float16)
     exact = filters.dtype == FLOAT32 and np.isfinite(halves).all() and (halves == filters).all()
     if exact:
-        yield halves.view(np.uint16), 1 if fpu else _SOFT_HALF_COST
+        yield halves.view(np.uint16), Work() if fpu else _SOFT_WIDENING
     if not (exact and fpu):
-        yield filters, 1
+        yield filters, Work()
 
 
 def _tiled_share(geometry: Geometry, pixels: int, down: bool) -> float:

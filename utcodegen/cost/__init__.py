@@ -1,0 +1,12 @@
+"""Turns work into cycles. This is the only package that knows how long anything takes.
+
+A kernel counts its operations and bytes as a `Work`, and `price` estimates their cycles on a
+target. The meter prices real instructions with `instructions.block_cycles`. Both take the core's
+figures from `timing`.
+"""
+
+from utcodegen.cost.pricing import price
+from utcodegen.cost.timing import Timing, timing_of
+from utcodegen.cost.work import LOOP_TURN, Work
+
+__all__ = ["LOOP_TURN", "Timing", "Work", "price", "timing_of"]

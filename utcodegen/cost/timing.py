@@ -1,0 +1,58 @@
+"""How many cycles each core takes for an instruction, with memory that never waits.
+
+The figures of the Cortex-M0+, M3 and M4 are from their Technical Reference Manuals, and assume the
+M0+'s single-cycle multiplier. Those of library routines are averages for GCC's libgcc.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from utcodegen.targets import Target
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    refill: int  # the cycles that a taken branch adds
+    access: int = 2  # the cycles of a load or a store that overlaps with nothing
+    per_register: int = 1  # the cycles that each register adds to a load or store of several
+    # Whether a store, and a load that follows a load, take just one cycle.
+    pipelines_memory: bool = True
+    has_few_registers: bool = False  # whether most instructions can reach only r0 to r7
+    # The instructions that take more than one cycle, apart from branches and integer accesses.
+    slow: Mapping[str, int] = field(default_factory=dict)
+    # The cycles of the code that stands in for an instruction which the core does not have.
+    emulated: Mapping[str, int]
+
+    def cycles(self, mnemonic: str) -> int:
+        return self.slow.get(mnemonic, 1)
+
+
+_ARMV7M = (
+    dict.fromkeys(["tbb", "tbh", "vldr", "vstr"], 2)
+    | dict.fromkeys(["ldrd", "strd", "vmla", "vmls", "vfma", "vfms"], 3)
+    | dict.fromkeys(["sdiv", "udiv"], 7)  # the middle of the range, which is from 2 to 12
+    | dict.fromkeys(["vdiv", "vsqrt"], 14)
+)
+_SOFT_FLOATS = {"vadd": 50, "vdiv": 160}
+
+_TIMINGS = {
+    "m0plus": Timing(
+        refill=1,
+        pipelines_memory=False,
+        has_few_registers=True,
+        slow={"bl": 2},
+        emulated={"mla": 2, "smull": 40, "sdiv": 60, "vadd": 110, "vdiv": 400},
+    ),
+    "m3": Timing(
+        refill=2,
+        slow=_ARMV7M | {"mla": 2, "mls": 2, "smull": 4, "umull": 4, "smlal": 5, "umlal": 5},
+        emulated=_SOFT_FLOATS,
+    ),
+    "m4": Timing(refill=2, slow=_ARMV7M, emulated=_SOFT_FLOATS),
+    # This counts instructions, for the cores whose pipelines are not modelled.
+    "instructions": Timing(refill=0, access=1, per_register=0, emulated=_SOFT_FLOATS),
+}
+
+
+def timing_of(target: Target) -> Timing:
+    return _TIMINGS[target.timing]
