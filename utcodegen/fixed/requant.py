@@ -55,7 +55,7 @@ class Requant:
         multiplier, shift = split_ratio(np.atleast_1d(np.asarray(ratio)))
         return cls(multiplier, shift, zero_point, *bounds)
 
-    def is_monotonic(self, bounds: ArrayLike) -> NDArray[np.bool]:
+    def fits_32_bits(self, bounds: ArrayLike) -> NDArray[np.bool]:
         """Returns, per channel, whether the usual kernels can requantize without wrapping.
 
         `bounds` has two rows, with each channel's least and greatest accumulator. Where the answer
@@ -71,6 +71,6 @@ class Requant:
     def apply(self, accumulators: ArrayLike) -> Integers:
         """Returns the output codes for accumulators whose last axis is the channel."""
         channels = len(self.multiplier)
-        note_overflow(lambda: ~self.is_monotonic(np.reshape(accumulators, (-1, channels))))
+        note_overflow(lambda: ~self.fits_32_bits(np.reshape(accumulators, (-1, channels))))
         codes = np.clip(self.rescale(accumulators) + self.zero_point, self.low, self.high)
         return codes.reshape(np.shape(accumulators))

@@ -56,7 +56,7 @@ class SingleRequant(Requant):
     def right(self) -> Integers:
         return self.bits - self.shift
 
-    def is_monotonic(self, bounds: ArrayLike) -> NDArray[np.bool]:
+    def fits_32_bits(self, bounds: ArrayLike) -> NDArray[np.bool]:
         products = np.abs(np.asarray(bounds, np.float64)).max(axis=0) * self.factor.clip(min=1)
         return np.asarray(products < 2.0 ** np.minimum(30 + self.right, 62))
 

@@ -123,7 +123,7 @@ class Filters:
     @cached_property
     def never_wraps(self) -> NDArray[np.bool]:
         """Per channel, whether neither the sum nor its requantization can overflow."""
-        return self.requant.is_monotonic(self.range)
+        return self.requant.fits_32_bits(self.range)
 
     @property
     def can_overflow(self) -> bool:

@@ -80,7 +80,7 @@ def _sum_of_codes(x: TensorType, count: int, requant: Requant, out: TensorType) 
 
 
 def is_narrow_sum(x: TensorType, count: int, requant: Requant) -> bool:
-    return bool(requant.is_monotonic(span(x, count)).all())
+    return bool(requant.fits_32_bits(span(x, count)).all())
 
 
 def rescaled(requant: Requant, out: TensorType, offset: int, sums: np.dtype[Any]) -> Part:

@@ -86,7 +86,7 @@ def rescaled(requant: Requant, out: TensorType, values: Span) -> Functor:
     """The quickest way to apply `requant` to values within that span."""
     if functor := folded(requant, out, values):
         return functor
-    if requant.is_monotonic(values).all():
+    if requant.fits_32_bits(values).all():
         return _general_rescale("Rescale", requant, out, _RESCALE)
     return _general_rescale("WideRescale", requant, out, _WIDE_RESCALE, offset=0)
 

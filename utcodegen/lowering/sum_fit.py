@@ -20,7 +20,7 @@ class FittedSum(NamedTuple):
 
 def fit_sum(codes: Integers, sums: Integers, requant: Requant) -> FittedSum | None:
     """`sums` is what `requant` takes, by the index in `codes` of `a` and then of `b`."""
-    if not requant.is_monotonic(sums).all():
+    if not requant.fits_32_bits(sums).all():
         return None
     results = requant.rescale(sums) + requant.zero_point
     shift = 30 - (int(np.abs(results).max()) + 2).bit_length()

@@ -136,7 +136,7 @@ def _require_no_overflow(node: Node) -> None:
     elif isinstance(op, Weighted) and x.dtype == INT8:
         weights, bias = (_data(value).astype(np.int64) for value in node.inputs[1:])
         sums = accumulator_range(op.filters(weights), bias, x.zero_point, x.dtype)
-        require(op.requant(node.input_types, node.output_types).is_monotonic(sums).all(), _OVERFLOW)
+        require(op.requant(node.input_types, node.output_types).fits_32_bits(sums).all(), _OVERFLOW)
     elif isinstance(op, Aligned) or (isinstance(op, Mul) and x.dtype == INT16):
         require(op.ratio(node.input_types, out) < 1, _OVERFLOW)
     elif isinstance(op, LeakyRelu | Prelu):

@@ -80,7 +80,7 @@ def coded_bias(
     require((np.abs(steps) < _LARGEST_BIAS).all(), "the bias is too large")
     sums = np.stack(accumulator_range(filters, steps.astype(INT64), x.zero_point, x.dtype))
     kind = TensorType(INT32 if np.abs(sums).max() <= INT32_MAX else INT64, steps.shape)
-    require(op.requant((x, weights, kind), (out,)).is_monotonic(sums).all(), "a sum could wrap")
+    require(op.requant((x, weights, kind), (out,)).fits_32_bits(sums).all(), "a sum could wrap")
     return Value("bias", kind, steps.astype(kind.dtype))
 
 

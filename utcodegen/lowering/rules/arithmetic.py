@@ -53,7 +53,7 @@ def _arithmetic(op: Arithmetic, layer: Request) -> Iterator[Call]:
             yield from _fitted_sums(op, layer, requant)
     elif isinstance(op, Mul):
         yield from binary_calls(layer, "multiply", _product(op, types, requant, out))
-        if out.dtype == INT8 and requant.is_monotonic(_product_span(op, types)).all():
+        if out.dtype == INT8 and requant.fits_32_bits(_product_span(op, types)).all():
             for backend in layer.backends:
                 yield from backend.elementwise_products(layer, requant)
     else:

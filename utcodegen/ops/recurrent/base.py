@@ -72,7 +72,7 @@ def row_bounds(x: Value, weights: Value, bias: Value | None = None) -> Integers:
 
 
 def rows_overflow(x: Value, weights: Value, requant: Requant, bias: Value | None = None) -> bool:
-    return not requant.is_monotonic(row_bounds(x, weights, bias)).all()
+    return not requant.fits_32_bits(row_bounds(x, weights, bias)).all()
 
 
 def row_scales(weights: TensorType) -> Array:

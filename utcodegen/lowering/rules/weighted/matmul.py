@@ -90,7 +90,7 @@ def _integer(op: MatMul, layer: Request, rows: int) -> Iterator[Gemm]:
     assert requant
     (channels, depth), tile = weights.shape[-2:], min(rows, _PAIR)
     per_channel = requant.multiplier.size > 1
-    can_overflow = not requant.is_monotonic(product_bounds(layer.node.inputs)).all()
+    can_overflow = not requant.fits_32_bits(product_bounds(layer.node.inputs)).all()
     is_wide = can_overflow or bias.dtype == INT64
     spec = Spec.of(
         "MatMul",
