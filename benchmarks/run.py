@@ -1,7 +1,7 @@
-"""Measures the benchmark seven from outside, and rewrites or checks the table in the docs.
+"""Measures seven public models, and rewrites or checks the table in the docs.
 
     python benchmarks/run.py            rewrites the table
-    python benchmarks/run.py --check    fails if an instruction count has grown by over 2%
+    python benchmarks/run.py --check    fails if instructions, cost, RAM or flash grew by over 2%
 
 It needs the models, the peer's figures and yardstick.py in ../shared, arm-none-eabi-gcc and QEMU.
 """
@@ -18,11 +18,13 @@ from statistics import geometric_mean
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
+YARDSTICK = SHARED / "tools/yardstick.py"
 PAGE = ROOT / "docs" / "benchmarks.md"
 MARK = "<!-- benchmarks/run.py writes this table -->\n"
 BUILDS = ("cortex-m4", "cortex-m4 --optimize ram", "cortex-m0plus", "cortex-m3", "cortex-m55")
 MODELS = ("ad01", "kws", "resnet8", "vww", "streaming_wakeword", "person_detect", "micro_speech")
-FIGURES = ("cost", "ram", "flash")
+# The figures that are compared with the peer's, and the title of the column of each.
+TITLES = {"cost": "Cost", "ram": "RAM", "flash": "Flash"}
 ALLOWED_GROWTH = 1.02
 
 
@@ -38,44 +40,51 @@ class Row:
 def measure(build: str, model: str) -> Row:
     """The yardstick exits with an error if any output differs from its golden value."""
     core, _, options = build.partition(" ")
-    command = [sys.executable, str(SHARED / "tools/yardstick.py"), "--json", "--core", core]
+    command = [sys.executable, str(YARDSTICK), "--json", "--core", core]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     output = subprocess.check_output(
         [*command, f"--build-options={options}", str(SHARED / "cases/real" / model)],
         env=os.environ | {"PATH": path},
     )
     found = json.loads(output)
-    figures = {name: found[name] for name in FIGURES}
+    figures = {name: found[name] for name in TITLES}
     return Row(build, model, found["instructions"], figures, found["ratios"])
 
 
 def table(rows: list[Row]) -> str:
     heading = ["Build", "Model", "Instructions"]
-    for title in "Cost", "RAM", "Flash":
+    for title in TITLES.values():
         heading += [title, "Peer", "Ratio"]
     lines = [heading, ["---"] * 2 + ["--:"] * 10]
     for build in BUILDS:
         own = [row for row in rows if row.build == build]
         for row in own:
             lines.append([build, row.model, f"{row.instructions:,}"])
-            for name in FIGURES:
+            for name in TITLES:
                 ours, ratio = row.figures[name], row.ratios[name]
                 lines[-1] += [f"{ours:,}", f"{round(ours / ratio):,}", f"{ratio:.2f}"]
         lines.append([f"**{build}**", "**geometric mean**", ""])
-        for name in FIGURES:
+        for name in TITLES:
             lines[-1] += ["", "", f"**{geometric_mean(row.ratios[name] for row in own):.3f}**"]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
 def regressions(rows: list[Row], recorded: str) -> list[str]:
-    cells = [line.strip("| ").split(" | ") for line in recorded.splitlines()]
-    before = {(build, model): count for build, model, count, *_ in cells}
-    return [
-        f"{row.model} on {row.build}: {row.instructions:,} instructions, "
-        f"up from {before[row.build, row.model]}"
-        for row in rows
-        if row.instructions > ALLOWED_GROWTH * int(before[row.build, row.model].replace(",", ""))
-    ]
+    """A line for each figure that has grown too far beyond the one in the `recorded` table."""
+    heading, _, *lines = (line.strip("| ").split(" | ") for line in recorded.strip().splitlines())
+    earlier = {(cells[0], cells[1]): cells for cells in lines}
+    found = []
+    for row in rows:
+        where, cells = f"{row.model} on {row.build}", earlier.get((row.build, row.model))
+        if cells is None:
+            found.append(f"{where}: not in the table; run benchmarks/run.py to add it")
+            continue
+        figures = {TITLES[name]: figure for name, figure in row.figures.items()}
+        for title, now in {"Instructions": row.instructions, **figures}.items():
+            before = int(cells[heading.index(title)].replace(",", ""))
+            if now > ALLOWED_GROWTH * before:
+                found.append(f"{where}: {title} {now:,}, up from {before:,}")
+    return found
 
 
 def main() -> int:
@@ -84,6 +93,8 @@ def main() -> int:
     )
     parser.add_argument("--check", action="store_true")
     check = parser.parse_args().check
+    if not YARDSTICK.is_file():
+        parser.error(f"{YARDSTICK} is missing; docs/benchmarks.md says what the benchmarks need")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = [pool.submit(measure, build, model) for build in BUILDS for model in MODELS]
     rows = [job.result() for job in jobs]
@@ -92,8 +103,8 @@ def main() -> int:
     if not check:
         PAGE.write_text(MARK.join([before, f"\n{table(rows)}\n", after]), encoding="utf-8")
         return 0
-    grown = regressions(rows, recorded.strip())
-    print("\n".join(grown) or "No instruction count has grown by more than 2%.")
+    grown = regressions(rows, recorded)
+    print("\n".join(grown) or "Instructions, cost, RAM and flash have grown by 2% at most.")
     return int(bool(grown))
 
 
