@@ -34,7 +34,7 @@ def module(name):
 def shared():
     """It is no part of the repository, so even CI may lack it."""
     folder = ROOT.parent / "shared"
-    if not folder.is_dir():
+    if not (folder / "cases").is_dir():
         pytest.skip("needs the models and tools in ../shared")
     return folder
 
