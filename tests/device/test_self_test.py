@@ -49,6 +49,13 @@ def test_the_arrays_are_checked_in_a_link_that_nobody_sealed(classifier, tmp_pat
     assert missed_faults(elf, lambda name: any(array in name for array in arrays)) == []
 
 
+@pytest.mark.parametrize("options", [{"optimize": "ram"}, {"steps": 3}], ids="+".join)
+def test_a_schedule_is_checked_like_the_weights(options, classifier, tmp_path):
+    elf = build(classifier, tmp_path / "out", **options)
+    assert (tmp_path / "out/lib/net/src/net_schedule.hpp").is_file()
+    assert missed_faults(elf, re.compile("schedule|pauses|weights").search) == []
+
+
 def test_every_spelling_of_a_float_constant_passes(tmp_path):
     net, odd = Net(), np.float32([[np.inf, -np.inf, -0.0, 1e-42, 0.1, 0, 0]])
     odd.view(np.uint32)[0, -2:] = 0xFFC00000, 0x7FC01234  # NaNs that C++ cannot spell

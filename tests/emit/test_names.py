@@ -96,7 +96,8 @@ def test_a_custom_operator_may_have_any_name_but_not_the_models_class(tmp_path):
     with pytest.raises(utcodegen.InputError, match="another --name"):
         utcodegen.compile(model, tmp_path / "out", sources_only=True)
     utcodegen.compile(model, tmp_path / "out", name="other", sources_only=True)
-    code = (tmp_path / "out/lib/other/src/other.cpp").read_text()
+    sources = tmp_path / "out/lib/other/src"
+    code = (sources / "other.cpp").read_text() + (sources / "other_layers.hpp").read_text()
     assert is_plain(code) and "??/" not in code and "\\\n" not in code
     assert "<script" not in (tmp_path / "out/report.html").read_text("utf-8")
 

@@ -132,6 +132,11 @@ def emit_project(
     endings = [".cpp", "_c_api.cpp"]
     if network.routines:
         endings.append("_kernels.S")
+    header_endings = [".h", ".hpp", "_flags.h", "_layers.hpp", "_weights.hpp"]
+    runtime = [*_ALWAYS_SHIPPED, *(set(network.headers) - network.users_headers.keys())]
+    if network.is_scheduled:
+        header_endings.append("_schedule.hpp")
+        runtime.append("ut/schedule.hpp")
     streams = any(port.streamed for port in plan.program.inputs)
     banks = zip(placing.bank_sections, accumulate(plan.banks), plan.bank_bytes[1:], strict=False)
     context = {
@@ -156,12 +161,10 @@ def emit_project(
         "sources": [f"src/{symbol}{ending}" for ending in endings],
     }
 
-    runtime = list(_ALWAYS_SHIPPED)
-    runtime += set(network.headers) - network.users_headers.keys()
     for family in network.families:
         runtime += [family.header, *family.sources]
     library = library_files(context)
-    for ending in (".h", ".hpp", "_flags.h", "_weights.hpp", *endings):
+    for ending in (*header_endings, *endings):
         library[f"src/{symbol}{ending}"] = render(f"library/model{ending}", context)
     headers = runtime_files(runtime, _pool_bytes(plan)) | network.users_headers
     headers[f"models/{symbol}/{symbol}.hpp"] = render("library/forward.hpp", context)

@@ -2,18 +2,15 @@
 
 import re
 import textwrap
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-import numpy as np
-
-from utcodegen.emit.literals import array_body, float_literal, integer_literal, tensor_type
+from utcodegen.emit.arrays import Arrays
+from utcodegen.emit.literals import float_literal, integer_literal, tensor_type
 from utcodegen.emit.names import Name
 from utcodegen.emit.state import state_runs
-from utcodegen.ir import Array
 from utcodegen.program import (
     Argument,
     Call,
@@ -22,6 +19,7 @@ from utcodegen.program import (
     Isa,
     Plan,
     Spec,
+    Stage,
     Step,
     Table,
     View,
@@ -54,15 +52,7 @@ class SpecText:
     name: str
     lines: list[str]
     routine: Routine | None
-
-
-@dataclass(frozen=True)
-class ArrayText:
-    name: str
-    element: str
-    size: int
-    alignment: int
-    body: str
+    explained_in: list[str]  # the runtime files whose comments say what the fields mean
 
 
 @dataclass(frozen=True)
@@ -81,23 +71,16 @@ class LayerText:
     fields: list[str]
     inputs: list[str]
     outputs: list[str]
-    accumulated_rows: int  # 0 unless it closes a fused stage
+    accumulated_rows: int  # the rows of its input if it is a row accumulator, and otherwise 0
     can_fail: bool
     parts: "list[PartText]"
 
 
 @dataclass(frozen=True)
-class Schedule:
-    """An array of steps, each a layer, its first row and its end row."""
-
-    name: str
-    size: int
-
-
-@dataclass(frozen=True)
 class StageText:
     layers: list[LayerText]
-    schedule: Schedule | None  # if the layers take turns
+    schedule: str | None = None  # the array of steps, if the layers take turns
+    shares_schedule: bool = False  # whether an earlier stage has the same steps
 
 
 @dataclass(frozen=True)
@@ -109,44 +92,39 @@ class PartText:
     layers: list[LayerText]
 
 
-def _compiled_bytes(data: Array) -> bytes:
-    """What the compiler makes of the array's literals, which spell every NaN alike."""
-    if data.dtype.kind == "f":
-        data = np.where(np.isnan(data), np.nan, data).astype(np.float32)
-    return data.tobytes()
-
-
 class Network:
-    """Equal Specs and equal arrays are written once, so layers share their code and data."""
+    """The text of a plan. Equal Specs are written once, so that layers share their code."""
 
     def __init__(self, plan: Plan, name: Name) -> None:
         self._name = name
         self._offsets, self._state_offsets = dict(plan.offsets), plan.program.state_offsets
         self.users_headers: dict[str, str] = {}
         self.layers: list[LayerText] = []
+        self.parts: list[PartText] = []
+        self.arrays = Arrays()
         self._headers = {"ut/operator.hpp"}
         self._specs: dict[Spec, SpecText] = {}
-        self._arrays: dict[tuple[str, bytes], ArrayText] = {}
         self._views: dict[View, ViewText] = {}
         self._families: dict[Isa, Family] = {}
         self._uses: Counter[str] = Counter()
-        self.arrays_crc = 0  # of the arrays in their order, for the board's self-test
 
         self._rings = {
             buffer: rows for stage in plan.stages for buffer, rows in stage.rings.items()
         }
 
-        if plan.pauses:  # to resume anywhere, the whole model follows one schedule
+        self._pauses = plan.pauses
+        if plan.pauses:  # The whole model follows one schedule, so that it can resume anywhere.
             calls = plan.program.calls
-            self.stages = [self._stage(calls, plan.steps, True)] if calls else []
-            self.pauses = self._table([0, *(3 * step for step in plan.pauses)], "pauses")
+            self.stages = [self._scheduled(calls, plan.steps)] if calls else []
+            self.arrays.add_pauses(plan.pauses)
         else:
-            self.stages = [self._stage(s.calls, s.steps, len(s.calls) > 1) for s in plan.stages]
-        self.state = state_runs(plan.program, self._array)
-        self._headers.update(["ut/memory.hpp"] * bool(self.state))
+            self.stages = list(map(self._stage, plan.stages))
+        self.is_scheduled = bool(self.arrays.schedules or self.arrays.pauses)
+        self.state = state_runs(plan.program, self.arrays.add_weights)
+        if self.state:
+            self._headers.add("ut/memory.hpp")
         self.can_fail = any(layer.can_fail for layer in self.layers)
         self.headers = sorted(self._headers)
-        self.arrays = list(self._arrays.values())
         self.views = list(self._views.values())
         self.families = list(self._families.values())
         self.routines = [routine for family in self.families for routine in family.routines]
@@ -155,17 +133,15 @@ class Network:
         self._uses[stem] += 1
         return self._uses[stem] - 1
 
-    def _stage(self, calls: Sequence[Call], steps: Sequence[Step], scheduled: bool) -> StageText:
-        layers = [self._layer(call) for call in calls]
-        if not scheduled:
-            return StageText(layers, None)
-        numbers = {call: number for number, call in enumerate(calls)}
-        table = [number for step in steps for number in (numbers[step.call], step.begin, step.end)]
-        return StageText(layers, self._table(table, f"{layers[0].name}_schedule"))
+    def _stage(self, stage: Stage) -> StageText:
+        if len(stage.calls) > 1:
+            return self._scheduled(stage.calls, stage.steps)
+        return StageText([self._layer(stage.calls[0])])
 
-    def _table(self, numbers: Sequence[int], name: str) -> Schedule:
-        data = np.array(numbers, np.uint16 if max(numbers) < 2**16 else np.int32)
-        return Schedule(self._array(data, name), data.size)
+    def _scheduled(self, calls: Sequence[Call], steps: Sequence[Step]) -> StageText:
+        layers, name = [self._layer(call) for call in calls], f"{calls[0].name}_schedule"
+        schedule = self.arrays.add_schedule(calls, steps, self._pauses, name)
+        return StageText(layers, schedule, shares_schedule=schedule != name)
 
     def _layer(self, call: Call) -> LayerText:
         parts = [self._part(call, number) for number in range(len(call.plans))]
@@ -174,16 +150,18 @@ class Network:
         else:
             inputs = ["row"] if call.receives else [self._view(read.view) for read in call.reads]
             outputs = [self._view(view) for view in (*call.written, *call.scratch)]
+        if call.can_fail:
+            outputs.append("failed")
         known = len(self._specs)
         kernel = self._argument(call.kernel)
         layer = LayerText(
             call.name,
-            re.sub(r"[^ -~]|[\\?]", "_", call.summary),  # a custom operator's name is the user's
+            re.sub(r"[^ -~]|[\\?]", "_", call.summary),  # it can name a user's custom operator
             [*islice(reversed(self._specs.values()), len(self._specs) - known)][::-1],
             kernel,
             self._members(call.params, call.name),
             inputs,
-            outputs + ["failed"] * call.can_fail,
+            outputs,
             call.height if call.accumulates else 0,
             call.can_fail,
             parts,
@@ -197,11 +175,17 @@ class Network:
         outer_views, self._views = self._views, {}
         layers = [self._layer(inner) for inner in plan.program.calls]
         views, self._views = list(self._views.values()), outer_views
-        return PartText(f"{call.name}_{'abc'[number]}", views, layers)
+        self.parts.append(PartText(f"{call.name}_{call.part_names[number]}", views, layers))
+        return self.parts[-1]
 
-    def _argument(self, argument: Argument) -> str:
+    def _argument(self, argument: Argument, header: str = "") -> str:
+        """`header` defines the template that takes this argument."""
         if isinstance(argument, Spec):
-            return self._spec(argument).name
+            text = self._spec(argument)
+            source = argument.assembly.source if argument.assembly else header
+            if source not in text.explained_in:
+                text.explained_in.append(source)
+            return text.name
         if not isinstance(argument, CppType):
             return str(argument)
         self._headers.add(argument.header)
@@ -209,7 +193,8 @@ class Network:
             self.users_headers[argument.header] = argument.text
         if argument.arguments is None:
             return argument.name
-        return f"{argument.name}<{', '.join(map(self._argument, argument.arguments))}>"
+        inner = (self._argument(each, argument.header) for each in argument.arguments)
+        return f"{argument.name}<{', '.join(inner)}>"
 
     def _spec(self, spec: Spec) -> SpecText:
         if spec not in self._specs:
@@ -221,6 +206,7 @@ class Network:
                 f"{spec.kind}Spec{number}",
                 [line.replace("~", " ").rstrip(",") for line in lines],
                 self._routine(spec, number),
+                explained_in=[],
             )
         return self._specs[spec]
 
@@ -242,24 +228,14 @@ class Network:
             if isinstance(value, Fields):
                 text = f"{{{', '.join(self._members(value, path))}}}"
             elif isinstance(value, Table):
-                text = self._array(value.data, path)
+                text = self.arrays.add_weights(value.data, path)
             else:
                 text = float_literal(value) if isinstance(value, float) else integer_literal(value)
             members.append(f".{member} = {text}")
         return members
 
-    def _array(self, data: Array, name: str) -> str:
-        data = data if data.size else np.zeros(1, data.dtype)  # C++ has no empty arrays
-        key = data.dtype.name, data.tobytes()
-        if key not in self._arrays:
-            element = cpp_type(data.dtype)
-            self._arrays[key] = ArrayText(
-                name, element, data.size, max(data.itemsize, 4), array_body(data)
-            )
-            self.arrays_crc = zlib.crc32(_compiled_bytes(data), self.arrays_crc)
-        return self._arrays[key].name
-
     def _view(self, view: View) -> str:
+        """Adds the view to the model's TensorViews, which the network calls `t`."""
         if view not in self._views:
             buffer, element = view.buffer, cpp_type(view.dtype)
             earlier = self._count(buffer.name)
@@ -268,15 +244,16 @@ class Network:
                 # A model whose state is all empty has no `state_`.
                 offset = self._state_offsets[buffer]
                 place = f"state_ + {offset}" if buffer.initial.size else "address(0)"
-                address = f"ut::at<{element}>({place})"
+                address = f"ut::at<{element}>(model.{place})"
             elif buffer.data is None:
-                address = f"ut::at<{element}>(address({self._offsets[buffer.lender or buffer]}))"
+                offset = self._offsets[buffer.lender or buffer]
+                address = f"ut::at<{element}>(model.address({offset}))"
             else:
                 element = f"const {element}"
-                address = self._array(buffer.data, f"{buffer.name}_data")
+                address = self.arrays.add_weights(buffer.data, f"{buffer.name}_data")
             kind = tensor_type(element, view.shape)
             if buffer in self._rings:
                 self._headers.add("ut/ring.hpp")
                 kind = f"Ring<ut::{kind}, {self._rings[buffer]}>"
             self._views[view] = ViewText(name, kind, address)
-        return self._views[view].name
+        return f"t.{self._views[view].name}"

@@ -36,11 +36,12 @@ def control_flow(op: ControlFlow, layer: Layer, lower_part: LowerPart) -> Call:
         return part(Graph((), values, values), operands[: len(targets)], targets)
 
     if isinstance(op, If):
-        kernel = CppType("ut::If", _HEADER)
+        kernel, names = CppType("ut::If", _HEADER), ("test", "then", "else")
         parts = copying([condition]), *(part(g, operands[1:], results) for g in op.graphs)
     else:
         kernel, sources = CppType("ut::While", _HEADER, (limits.ITERATIONS,)), operands.copy()
         sources[: len(results)] = results
+        names = "start", "test", "body"
         parts = copying(results), part(first, sources, [condition]), part(second, sources, results)
 
     calls = [call for program in parts for call in program.calls]
@@ -55,4 +56,6 @@ def control_flow(op: ControlFlow, layer: Layer, lower_part: LowerPart) -> Call:
         others=tuple(layer.output(i, (v.type.size,)) for i, v in enumerate(node.outputs)),
         can_fail=True,
     )
-    return replace(whole, value=flag, output=layer.buffers.view(flag, (1, 1)), parts=parts)
+    return replace(
+        whole, value=flag, output=layer.buffers.view(flag, (1, 1)), parts=parts, part_names=names
+    )

@@ -58,7 +58,7 @@ def _call(layer: Layer, method: CppType, params: Fields, total: np.dtype[Any], u
     x, (out,) = layer.node.inputs[0].type, layer.node.output_types
     call = layer.call(
         "running totals",
-        CppType("ut::Closing", _HEADER, (method,)),
+        CppType("ut::RowAccumulator", _HEADER, (method,)),
         params,
         (Read(layer.input(0, as_rows(x.shape))),),
         (1, out.size),

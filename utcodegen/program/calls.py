@@ -53,6 +53,7 @@ class Call:
     # What a branch or a loop runs, in its scratch memory. Planning supplies the plans.
     parts: "tuple[Program, ...]" = ()
     plans: "tuple[Plan, ...]" = ()
+    part_names: tuple[str, ...] = ()  # what each part is for, as the generated code calls it
 
     @property
     def written(self) -> tuple[View, ...]:

@@ -15,7 +15,7 @@ namespace ut {
 inline namespace UT_RELEASE {
 
 template <class Method>
-struct Closing {
+struct RowAccumulator {
   using Params = Method;
 
   template <class In, class Out, class Totals>
