@@ -33,7 +33,8 @@ constexpr ttype type_of(const int32_t*) { return i32; }
 constexpr ttype type_of(const uint32_t*) { return u32; }
 constexpr ttype type_of(const float*) { return flt; }
 
-// First fit. A block is a header, which holds its length and whether it is taken, then its bytes.
+// A first-fit allocator. Each block is a header, which holds its length and whether it is taken,
+// and then its bytes.
 class Pool {
  public:
   static void* take(size_t bytes) {
@@ -61,7 +62,7 @@ class Pool {
 
  private:
   struct __attribute__((aligned(8), may_alias)) Block {
-    uint32_t length;  // in Blocks, this one included
+    uint32_t length;  // The length counts Blocks, and includes this header.
     bool taken;
   };
   static constexpr uint32_t count = UTENSOR_POOL_BYTES / sizeof(Block);
@@ -107,8 +108,8 @@ class TensorShape {
   uint32_t sizes_[6];
 };
 
-// One element, which converts to and from any arithmetic type. One that is out of range reads as
-// 0 and ignores writes.
+// A reference to one element, which converts to and from any arithmetic type. An element that is
+// out of range reads as 0 and ignores writes.
 class Element {
  public:
   Element(void* address, ttype type, bool writable)
@@ -208,7 +209,7 @@ class TensorInterface {
 
  private:
   TensorShape shape_;
-  uint32_t size_;  // of the data, whatever a caller assigns to the shape
+  uint32_t size_;  // This is the size of the data, even if a caller assigns another shape.
   void* data_;
   ttype type_;
   Storage storage_;
@@ -237,7 +238,7 @@ struct RamTensor : TensorInterface {
       : TensorInterface(shape, type, Pool::take(shape.num_elems() * type_size(type)), pooled) {}
 };
 
-// Owns what `new` made.
+// A Tensor owns what `new` made, and frees it when it goes out of scope.
 class Tensor {
  public:
   Tensor(TensorInterface* owned = nullptr) : owned_(owned) {}

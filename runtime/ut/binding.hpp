@@ -11,7 +11,7 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// An input or an output of a model.
+// Describes an input or an output of a model.
 struct Edge {
   int32_t offset;         // in the arena
   uint32_t long_axes[6];  // the shape without its axes of length 1, and then zeros
@@ -21,9 +21,9 @@ struct Edge {
 };
 
 enum BindingError {
-  missing_tensor = -1,  // not given, freed, or the pool had no room for it
+  missing_tensor = -1,  // It was not given, was freed, or found no room in the pool.
   wrong_shape = -2,
-  wrong_type = -3,  // neither the model's own type nor float, or an output that is read-only
+  wrong_type = -3,  // It has neither the model's type nor float, or it is a read-only output.
 };
 
 // The tensors that a model was given. Only `bind` names the code that copies them, so an
@@ -44,7 +44,8 @@ class Binding {
   }
 
  private:
-  // 0, or an error. uTensor's callers expect no result, so an error also makes float outputs NaN.
+  // Returns 0 or an error. uTensor's callers ignore the result, so an error also fills the float
+  // outputs with NaN.
   static int run_bound(Model& model) {
     const auto& tensors = model.binding_.tensors_;
     int error = model.has_arena() ? 0 : missing_tensor;

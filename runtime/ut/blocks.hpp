@@ -23,7 +23,7 @@ struct Unit<1> {
   using Type = uint8_t;
 };
 
-// A run of bytes, as words while the core allows and then as narrower units.
+// A run of bytes is moved as words where the core allows it, and the rest as narrower units.
 template <int Bytes, int Align>
 struct Run {
   static constexpr int bytes = Bytes;
@@ -70,7 +70,7 @@ struct Copy : Run<Bytes, Align> {
 #endif
   }
 
-  // Loads that follow one another take a cycle less each, so four come before their stores.
+  // A load takes one cycle less if it follows another load, so four come before their stores.
   template <class T, int Count>
   UT_INLINE static void units(int8_t* to, const int8_t* from) {
     constexpr int size = sizeof(T);
@@ -98,6 +98,7 @@ struct Fill : Run<Bytes, Align> {
   }
 };
 
+// Writes `Inner` `Count` times, and moves each pointer on by its step in bytes.
 template <int Count, int ToStep, int FromStep, class Inner>
 struct Repeat {
   static constexpr int bytes = Count * Inner::bytes;
@@ -108,7 +109,7 @@ struct Repeat {
   }
 };
 
-// `Inner` between two Fills.
+// Writes `Inner` with a Fill before it and a Fill after it.
 template <class Before, class Inner, class After>
 struct Padded {
   static constexpr int bytes = Before::bytes + Inner::bytes + After::bytes;

@@ -14,8 +14,9 @@
 #define UT_SECTION(name)
 #endif
 
-// The members of a Spec. Clang would warn of those that only the assembly reads. They are
-// not constexpr, because from C++17 that defines them, and at -O0 GCC then stores each in flash.
+// Declares the members of a Spec. They are marked unused because Clang would warn of those that
+// only the assembly reads. They are not constexpr because from C++17 that defines them, and at -O0
+// GCC then stores each one in flash.
 #define UT_CONSTANTS __attribute__((unused)) static const int
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the kernels are little-endian");
@@ -26,7 +27,7 @@ inline namespace UT_RELEASE {
 // One arena holds several types in turn, so no access may move from one layer into the next.
 UT_INLINE void compiler_barrier() { __asm__ volatile("" ::: "memory"); }
 
-// Not min and max, which Arduino defines as macros.
+// These are not called min and max, because Arduino defines those as macros.
 UT_INLINE constexpr int32_t lesser(int32_t a, int32_t b) { return a < b ? a : b; }
 UT_INLINE constexpr int32_t greater(int32_t a, int32_t b) { return a > b ? a : b; }
 UT_INLINE constexpr int32_t clamp(int32_t value, int32_t low, int32_t high) {

@@ -12,7 +12,7 @@ inline namespace UT_RELEASE {
 UT_INLINE constexpr uint32_t as_unsigned(int32_t value) { return static_cast<uint32_t>(value); }
 UT_INLINE constexpr int32_t as_signed(uint32_t value) { return static_cast<int32_t>(value); }
 
-// a * b / 2^31, with halves rounded up. One of the two must be above -2^31.
+// Returns a * b / 2^31, with halves rounded up. One of the two must be above -2^31.
 UT_INLINE int32_t multiply_q31(int32_t a, int32_t b) {
 #if defined(__thumb__) && !defined(__thumb2__)
   // Cortex-M0 has no long multiply, and the library's takes twice as long as this.
@@ -25,7 +25,7 @@ UT_INLINE int32_t multiply_q31(int32_t a, int32_t b) {
 #endif
 }
 
-// addend + even * b / 2^32, with halves rounded up.
+// Returns addend + even * b / 2^32, with halves rounded up. `even` must be an even number.
 UT_INLINE int32_t add_high_word(int32_t even, int32_t b, int32_t addend) {
 #if defined(__ARM_FEATURE_DSP) && defined(__thumb2__)
   __asm__("smmlar %0, %1, %2, %3" : "=r"(addend) : "r"(even), "r"(b), "r"(addend));
@@ -39,7 +39,8 @@ UT_INLINE int32_t add_high_word(int32_t even, int32_t b, int32_t addend) {
 #endif
 }
 
-// value >> Shift, clamped. Compilers do not reliably find the one instruction for it.
+// Returns value >> Shift, clamped to [Low, High]. Compilers do not reliably find the one
+// instruction that does this.
 template <int Shift, int Low, int High, class Code = int8_t>
 UT_INLINE Code saturate(int32_t value) {
 #if defined(__ARM_FEATURE_SAT) && defined(__thumb2__)
@@ -57,13 +58,15 @@ UT_INLINE Code saturate(int32_t value) {
   return static_cast<Code>(clamp(value >> Shift, Low, High));
 }
 
-// value / 2^bits, with halves rounded away from zero. 1 <= bits <= 32, and |value| < 2^31.
+// Returns value / 2^bits, with halves rounded away from zero. It needs 1 <= bits <= 32 and |value|
+// < 2^31.
 UT_INLINE int32_t shift_right_rounding(int32_t value, int bits) {
   const int32_t halves = (value + (value >> 31)) >> (bits - 1);
   return halves - (halves >> 1);
 }
 
-// value * multiplier * 2^(shift - 31), rounded twice. A left shift must not overflow the value.
+// Returns value * multiplier * 2^(shift - 31), which is rounded after the multiplication and again
+// after the shift. A left shift must not overflow the value.
 UT_INLINE int32_t rescale(int32_t value, int32_t multiplier, int shift) {
   if (shift < 0) return shift_right_rounding(multiply_q31(value, multiplier), -shift);
   return multiply_q31(as_signed(as_unsigned(value) << shift), multiplier);
@@ -73,13 +76,14 @@ UT_INLINE int64_t clamp_wide(int64_t value, int64_t low, int64_t high) {
   return value < low ? low : value > high ? high : value;
 }
 
-// The same for any value. A result far beyond 32 bits is only some large number of the right sign.
+// Does what `rescale` does, for any value. Where the true result lies far beyond 32 bits, this
+// gives only some large number of the right sign.
 UT_INLINE int64_t rescale_wide(int64_t value, int32_t multiplier, int shift) {
   if (shift > 0) {
     const int64_t far = INT64_C(1) << (62 - shift);
     value = clamp_wide(value, -far, far) * (INT64_C(1) << shift);
   }
-  // In two halves, since the whole product would not fit 64 bits.
+  // The value is multiplied in two halves, since the whole product would not fit 64 bits.
   const int32_t low = static_cast<int32_t>(value & INT32_MAX);
   const int64_t product = (value >> 31) * multiplier + multiply_q31(low, multiplier);
   if (shift >= 0) return product;
@@ -87,15 +91,18 @@ UT_INLINE int64_t rescale_wide(int64_t value, int32_t multiplier, int shift) {
   return halves - (halves >> 1);
 }
 
-// Steps that give the same 8-bit or 16-bit code, and leave room to add a zero point.
+// Clamps a result to 2^30 in size. It still saturates to the same 8-bit or 16-bit code, and a zero
+// point can be added without overflow.
 UT_INLINE int32_t narrowed(int64_t steps) {
   return static_cast<int32_t>(clamp_wide(steps, -(1 << 30), 1 << 30));
 }
 
-// Where a layer's results land: the output's zero point, and the activation's clamp.
+// Turns a rescaled sum into an output code, by adding the zero point and applying the activation's
+// clamp.
 template <class T>
 struct CodeRange {
-  int16_t zero_point;  // which lies beyond the codes if it also takes a surplus off the bias
+  // This can lie beyond the range of T, when it also takes a surplus off the bias.
+  int16_t zero_point;
   T low, high;
 
   UT_INLINE T code(int32_t scaled) const {
@@ -106,7 +113,7 @@ struct CodeRange {
 
 using OutputRange = CodeRange<int8_t>;
 
-// One multiplier for a whole tensor.
+// Requantizes sums to int8 with one multiplier for the whole tensor.
 struct Requant {
   int32_t multiplier;
   int8_t shift;

@@ -1,4 +1,5 @@
-// Between real numbers and codes. Only models with float inputs or outputs use floating point.
+// Converts between real numbers and codes. Only models with float inputs or outputs use floating
+// point.
 //
 // Model headers include this file, so it defines no macros: two releases may meet in one source.
 #ifndef UT_RELEASE_FLOAT_EDGES_HPP
@@ -14,8 +15,8 @@ struct Quantize {
   float scale;
   int16_t zero_point;
 
-  // Rounds halves away from zero, as roundf does, or to even. Infinities saturate and NaN counts as
-  // 0.
+  // Rounds halves away from zero, as roundf does, or with `ToEven` to the even neighbour.
+  // Infinities saturate, and NaN counts as 0.
   __attribute__((always_inline)) Code operator()(float real) const {
     constexpr int32_t span = 1 << 8 * sizeof(Code);
     constexpr int32_t low = static_cast<Code>(-1) < 0 ? -span / 2 : 0, high = low + span - 1;
@@ -23,7 +24,8 @@ struct Quantize {
     return static_cast<Code>(code < low ? low : code > high ? high : code);
   }
 
-  // Beyond 2^22 it gives only some large number of the right sign. No path compares floats.
+  // Rounds to an integer without comparing any floats. Beyond 2^22 it gives only some large number
+  // of the right sign.
   __attribute__((always_inline)) static int32_t rounded(float steps) {
 #if defined(__thumb2__) && defined(__ARM_FP) && (__ARM_FP & 4)
     if (ToEven) {

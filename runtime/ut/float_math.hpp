@@ -13,23 +13,24 @@ constexpr float infinity = __builtin_inff(), not_a_number = __builtin_nanf("");
 UT_INLINE uint32_t bits_of(float x) { return load<uint32_t>(&x); }
 UT_INLINE float from_bits(uint32_t bits) { return load<float>(&bits); }
 
-// Not abs, which Arduino defines as a macro.
+// This is not called abs, because Arduino defines that as a macro.
 UT_INLINE float magnitude(float x) { return __builtin_fabsf(x); }
 
 UT_INLINE float with_sign_of(float sign, float x) {
   return from_bits((bits_of(sign) & 0x80000000u) | (bits_of(x) & 0x7fffffffu));
 }
 
-// 2^n for -126 <= n <= 127.
+// Returns 2^n for -126 <= n <= 127.
 UT_INLINE float power_of_two(int32_t n) { return from_bits(static_cast<uint32_t>(n + 127) << 23); }
 
-// a * b, rounded by itself. Compilers may otherwise fuse it with an addition, or not.
+// Returns a * b, rounded to a float. A compiler is otherwise free to fuse the product with an
+// addition, which changes the result.
 UT_INLINE float product(float a, float b) {
   const volatile float rounded = a * b;
   return rounded;
 }
 
-// c0 + c1 x + c2 x^2 + ...
+// Returns c0 + c1 x + c2 x^2 + ...
 UT_INLINE float polynomial(float, float c0) { return c0; }
 
 template <class... Higher>
@@ -49,7 +50,7 @@ UT_INLINE float floor(float x) {
 
 UT_INLINE float ceil(float x) { return -floor(-x); }
 
-// A finite x > 0 as significand * 2^(exponent - 23), with the significand in [2^23, 2^24).
+// Splits a finite x > 0 into significand * 2^(exponent - 23), with the significand in [2^23, 2^24).
 struct Parts {
   uint32_t significand;
   int32_t exponent;
@@ -64,7 +65,7 @@ struct Parts {
   }
 };
 
-// Correctly rounded.
+// The result is correctly rounded.
 inline float sqrt(float x) {
 #if defined(__thumb2__) && defined(__ARM_FP) && (__ARM_FP & 4)
   __asm__("vsqrt.f32 %0, %1" : "=t"(x) : "t"(x));
@@ -84,16 +85,16 @@ inline float sqrt(float x) {
 #endif
 }
 
-// The first part has so few bits that its product with any exponent is exact.
+// These add up to ln(2). The first has so few bits that its product with any exponent is exact.
 constexpr float ln2_high = 0.693359375f, ln2_low = -2.12194440e-4f;
 
-// e^r - 1 for |r| <= ln(2) / 2.
+// Returns e^r - 1 for |r| <= ln(2) / 2.
 UT_INLINE float small_expm1(float r) {
   return r +
          r * r * polynomial(r, 1.0f / 2, 1.0f / 6, 1.0f / 24, 1.0f / 120, 1.0f / 720, 1.0f / 5040);
 }
 
-// e^x as 2^exponent * (1 + fraction), for |x| < 128.
+// Holds e^x as 2^exponent * (1 + fraction), for |x| < 128.
 struct Exponential {
   int32_t exponent;
   float fraction;
@@ -105,7 +106,8 @@ struct Exponential {
   }
 };
 
-// x * 2^n for |n| <= 252, in two steps so that it can overflow or become subnormal.
+// Returns x * 2^n for |n| <= 252. It takes two steps, so that the result can overflow or become
+// subnormal.
 UT_INLINE float scaled(float x, int32_t n) {
   return x * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
 }
@@ -116,7 +118,7 @@ inline float exp(float x) {
   return scaled(1.0f + e.fraction, e.exponent);
 }
 
-// e^x - 1, without losing the digits of a small result.
+// Returns e^x - 1 without losing the digits of a small result.
 inline float expm1(float x) {
   if (!(magnitude(x) < 32.0f)) return exp(x) - 1.0f;
   const Exponential e(x);

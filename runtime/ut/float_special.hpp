@@ -16,7 +16,7 @@ UT_INLINE float round_even(float x) {
   return with_sign_of(x, static_cast<float>(whole + (whole & 1 ? rest >= 0.5f : rest > 0.5f)));
 }
 
-// Exact: long division of the significands.
+// The result is exact, since it comes from a long division of the significands.
 inline float fmod(float x, float y) {
   if (!(magnitude(x) < infinity && magnitude(y) > 0.0f)) return not_a_number;
   if (magnitude(x) < magnitude(y)) return x;
@@ -29,11 +29,12 @@ inline float fmod(float x, float y) {
   return with_sign_of(x, scaled(static_cast<float>(rest), divisor.exponent - 23));
 }
 
-// sin(x + quarters * pi / 2) for x >= 0.
+// Returns sin(x + quarters * pi / 2) for x >= 0.
 inline float shifted_sine(float x, uint32_t quarters) {
   if (!(x < infinity)) return not_a_number;
   if (x > 0.78539816f) {
-    // x * 2 / pi modulo 4, with 62 fractional bits. Only 96 bits of 2 / pi can affect it.
+    // This finds x * 2 / pi modulo 4, with 62 fractional bits. Only 96 bits of 2 / pi can affect
+    // that.
     static const uint32_t two_over_pi[] = {0,          0xa2f9836e, 0x4e441529, 0xfc2757d1,
                                            0xf534ddc0, 0xdb629599, 0x3c439041, 0xfe5163ab};
     const Parts parts(x);
@@ -74,9 +75,9 @@ inline float pow(float x, float y) {
   return whole && trunc(0.5f * y) != 0.5f * y ? with_sign_of(x, size) : size;
 }
 
-// 1 - erf(x). The error grows with x^2, as the result vanishes.
+// Returns 1 - erf(x). The relative error grows with x^2, as the result vanishes.
 inline float erfc(float x) {
-  // A least-squares fit of erfc(|x|) * exp(x^2) / t.
+  // The polynomial is a least-squares fit of erfc(|x|) * exp(x^2) / t.
   const float t = 2.0f / (2.0f + magnitude(x));
   const float fit = polynomial(t - 0.5f, 0.51079136f, 0.68716073f, 0.5589409f, 0.14576039f,
                                -0.17192467f, -0.103336f, 0.096067265f, 0.04994316f, -0.062426813f);

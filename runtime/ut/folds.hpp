@@ -1,5 +1,5 @@
-// The two halves of a reduction. A fold gathers terms into a total, and a finish makes that a
-// result.
+// The two halves of a reduction. A fold gathers terms into a total, and a finish turns the total
+// into the result. A mean, for example, is the fold Sum and the finish Quotient.
 //
 // A fold has `Total`, `start()` and `add(total, term)`. A finish is called with the total and the
 // number of terms.
@@ -24,7 +24,7 @@ struct Sum {
   }
 };
 
-// A sum of int8 codes that are few enough to fit 16 bits.
+// Sums int8 codes that are so few that their total fits 16 bits.
 struct ShortSum : Sum<int32_t> {};
 
 template <class T>
@@ -37,7 +37,7 @@ struct Product {
   }
 };
 
-// Both extremes pass over NaN.
+// Maximum and Minimum both ignore NaN.
 template <class T>
 struct Maximum {
   using Total = decltype(+T());
@@ -54,7 +54,7 @@ struct Minimum {
   UT_INLINE static Total add(Total best, Total term) { return beats(term, best) ? term : best; }
 };
 
-// Where the extreme first occurs.
+// Finds the position at which the maximum or the minimum first occurs.
 template <class Extreme>
 struct Search {
   struct Total {
@@ -68,7 +68,8 @@ struct Search {
   }
 };
 
-// The whole scale factor is spread evenly over the terms, which keeps the product in range.
+// Multiplies quantized terms. The scale factor is spread evenly over them, which keeps the product
+// in range.
 struct ScaledProduct {
   int16_t zero_point, factor;
   int8_t right_shift;
@@ -123,10 +124,10 @@ UT_INLINE int32_t to_code(int32_t steps, int32_t zero_point) {
   return clamp(code, Limits<Code>::lowest, Limits<Code>::highest);
 }
 
-// A sum of codes, on the output's scale. `Sum` is int64_t where 32 bits could overflow.
+// Rescales a sum of codes to the output's scale. `Sum` is int64_t where 32 bits could overflow.
 template <class Code, class Sum>
 struct Rescaled {
-  Sum offset;  // takes out the input's zero points
+  Sum offset;  // This takes the input's zero points out of the sum.
   int32_t multiplier;
   int16_t zero_point;
   int8_t shift;
@@ -138,7 +139,7 @@ struct Rescaled {
   }
 };
 
-// A mean of codes times Factor / 2^Right, with halves rounded to even.
+// Multiplies the mean of the codes by Factor / 2^Right, and rounds halves to even.
 template <class Code, int32_t InZero, uint32_t Factor, int Right, int32_t OutZero>
 struct ScaledMean {
   UT_INLINE int32_t operator()(uint32_t total, int count) const {
@@ -164,7 +165,7 @@ struct ProductCode {
   }
 };
 
-// A fused activation. The ends of int32 stand for no bound.
+// Applies a fused activation after `Finish`. INT32_MIN and INT32_MAX stand for no bound.
 template <class Finish, int32_t Low, int32_t High>
 struct Clamped {
   template <class Total>

@@ -1,4 +1,4 @@
-// A function of a 16-bit code, as straight lines between 513 samples.
+// Evaluates a function of a 16-bit code by linear interpolation in a table of 513 samples.
 #ifndef UT_RELEASE_INTERPOLATION_HPP
 #define UT_RELEASE_INTERPOLATION_HPP
 

@@ -7,7 +7,8 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// 1 / x in Q0.31 for x in [1, 2) with 31 fractional bits: Newton's iteration on x / 2, in Q2.29.
+// Returns 1 / x in Q0.31, for an x in [1, 2) with 31 fractional bits. It applies Newton's iteration
+// to x / 2, in Q2.29.
 inline int32_t reciprocal_q31(uint32_t x) {
   constexpr int32_t one = 1 << 29, intercept = 1515870810, slope = -1010580540;  // 48/17, -32/17
   const int32_t half = as_signed(x >> 1);
@@ -18,7 +19,7 @@ inline int32_t reciprocal_q31(uint32_t x) {
   return estimate >= 2 * one ? INT32_MAX : 2 * estimate;
 }
 
-// 1 / sqrt(x) as a multiplier and a shift <= 0, by Newton's iteration in Q3.28.
+// Returns 1 / sqrt(x) as a multiplier and a shift <= 0. It applies Newton's iteration in Q3.28.
 inline int32_t inverse_root(int32_t x, int& shift) {
   const int pairs = (__builtin_clz(as_unsigned(x)) - 1) / 2 - 1;
   const int32_t scaled = pairs < 0 ? x >> 2 : x << 2 * pairs;  // in [2^27, 2^29)

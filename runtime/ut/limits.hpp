@@ -1,4 +1,5 @@
-// The range of each element type, since <limits> is not at hand.
+// The range of each element type. The runtime does without the C++ library, and so without
+// <limits>.
 #ifndef UT_RELEASE_LIMITS_HPP
 #define UT_RELEASE_LIMITS_HPP
 

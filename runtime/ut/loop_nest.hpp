@@ -7,10 +7,12 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
+// One loop of `Count` turns. Each turn moves `StepA` elements on in the first array, and `StepB` in
+// the second.
 template <int Count, int StepA, int StepB = 0>
 struct Axis {};
 
-// The outermost axis comes first.
+// `each` calls body(a, b) with the offset in each array. The outermost axis comes first.
 template <class... Axes>
 struct Nest {
   template <int Unroll = 8, class Body>

@@ -39,7 +39,7 @@ UT_INLINE void copy(T* to, const T* from) {
       [=](int i) UT_INLINE_LAMBDA { to[step * words + i] = from[step * words + i]; });
 }
 
-// With a code of one or two bytes.
+// Fills `Bytes` bytes with a code that is one or two bytes wide.
 template <int Bytes, class T>
 UT_INLINE void fill(int8_t* to, T code) {
   static_assert(sizeof(T) <= 2, "give the code its own type");

@@ -13,8 +13,9 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// Codes of 8, 16 or 32 bits that divide [low, high] into 2^bits - 1 steps. The ends are finite and
-// in order. `low` snaps to a whole step from 0. An empty range gives the lowest code.
+// Describes codes of 8, 16 or 32 bits that divide [low, high] into 2^bits - 1 steps. The ends must
+// be finite and in order. `low` is rounded to a whole number of steps from 0. An empty range gives
+// the lowest code.
 template <class Code>
 struct MinMaxRange {
   static_assert(sizeof(Code) <= 4 && Limits<Code>::highest % 128 == 127,
@@ -22,17 +23,17 @@ struct MinMaxRange {
 
   float low, high;
 
-  // The range of the codes that mean (code - zero_point) * scale.
+  // Returns the range of the codes that mean (code - zero_point) * scale.
   static MinMaxRange from_scale(float scale, int64_t zero_point) {
     const double level = static_cast<double>(scale);
     return {static_cast<float>(static_cast<double>(lowest - zero_point) * level),
             static_cast<float>(static_cast<double>(highest - zero_point) * level)};
   }
 
-  // The size of one step, which is the scale.
+  // Returns the size of one step, which is the scale.
   float level() const { return static_cast<float>(width() / steps); }
 
-  // The code of 0. It lies outside the type if 0 lies outside the range.
+  // Returns the code of 0. It lies outside the type if 0 lies outside the range.
   int64_t zero_point() const { return lowest - steps_from_0(low); }
 
   // Rounds halves away from 0. Infinities saturate and NaN counts as 0.
@@ -58,7 +59,7 @@ struct MinMaxRange {
     for (size_t i = 0; i < count; ++i) out[i] = requantize(codes[i], target);
   }
 
-  // The range in which a product of two codes, each less its zero point, is itself a code.
+  // Returns the range in which a product of two codes, each less its zero point, is itself a code.
   template <class Product = int32_t, class Other>
   MinMaxRange<Product> product(MinMaxRange<Other> other) const {
     return MinMaxRange<Product>::from_scale(level() * other.level(), 0);
@@ -71,10 +72,11 @@ struct MinMaxRange {
   double width() const { return static_cast<double>(high) - static_cast<double>(low); }
 
   int64_t steps_from_0(float value) const {
-    constexpr int64_t furthest = int64_t{1} << 61;  // so that sums stay within 64 bits
+    constexpr int64_t furthest = int64_t{1} << 61;  // This keeps sums within 64 bits.
     if (!(low < high)) return 0;
     const double real = static_cast<double>(value);
-    // Either order keeps the half step at the end of a symmetric range exact for its width.
+    // The order suits the width of the codes, so that the half step at the end of a symmetric range
+    // stays exact.
     const double exact = sizeof(Code) == 4 ? real / width() * steps : real * steps / width();
     if (__builtin_fabs(exact) < static_cast<double>(furthest)) {
       const int64_t halves = static_cast<int64_t>(2 * exact);

@@ -26,7 +26,7 @@ struct Rows {
   int begin, end;
 };
 
-// The start of every chain: runs the kernel on the views that the later links supply.
+// Every chain starts with this. It runs the kernel on the views that the later links supply.
 template <class Kernel>
 struct KernelCall {
   const typename Kernel::Params* params;
@@ -37,7 +37,7 @@ struct KernelCall {
   }
 };
 
-// `Call` with its next arguments already supplied.
+// Wraps `Call` with its next arguments already supplied.
 template <class Call, class... Views>
 struct Bound;
 
@@ -61,6 +61,7 @@ struct Bound<Call, First, Second, Rest...> : Bound<Bound<Call, First>, Second, R
                                                    rest...) {}
 };
 
+// The end of a chain, which has all its arguments and can be run.
 template <class Call, class Out>
 struct Ready {
   Call call;
@@ -71,13 +72,14 @@ struct Ready {
     lap();
   }
 
-  // For a kernel that steps through the `height` rows of its input, and writes after the last.
+  // Runs a row accumulator, which steps through the `height` rows of its input and writes its
+  // output after the last.
   UT_INLINE void accumulate(Rows rows, int height) const {
     run(rows, Rows{0, rows.end == height});
     lap();
   }
 
-  // Within a branch or a loop, which is profiled as a whole.
+  // Runs a layer inside a branch or a loop. It has no lap, since those are profiled as a whole.
   UT_INLINE void eval_in_part() const { run(Rows{0, Out::height}, Rows{0, Out::height}); }
 
   UT_INLINE static void lap() {
@@ -108,7 +110,7 @@ struct WithInputs {
   }
 };
 
-// A layer: a kernel and its constants, as a constexpr object in flash.
+// A layer is a kernel and its constants. It is a constexpr object, and so lies in flash.
 template <class Kernel>
 struct Operator {
   typename Kernel::Params params;

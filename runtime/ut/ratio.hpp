@@ -18,7 +18,8 @@ UT_INLINE int32_t saturate_as(int32_t value) {
 #endif
 }
 
-// Multiplier * 2^(Shift - 31). `code` scales a sum, adds the zero point and saturates to a T.
+// Stands for the factor Multiplier * 2^(Shift - 31). `code` scales a sum by it, adds the zero point
+// and saturates to a T.
 template <int32_t Multiplier, int Shift, int ZeroPoint = 0>
 struct Ratio {
   template <class T>
@@ -27,13 +28,14 @@ struct Ratio {
     return land<T>(Shift < 0 ? shift_right_rounding(high, -Shift) : high);
   }
 
-  // The same for a sum that could overflow 32 bits, before or in its left shift.
+  // This overload takes a sum that could overflow 32 bits, before or in its left shift.
   template <class T>
   UT_INLINE static int32_t code(int64_t sum) {
     return land<T>(narrowed(rescale_wide(sum, Multiplier, Shift)));
   }
 
-  // The multiplier of an int16 layer's sum has only its upper half, and the result is rounded once.
+  // This overload takes the sum of an int16 layer. It uses only the upper half of the multiplier,
+  // and rounds once.
   template <class T>
   UT_INLINE static int32_t code(uint64_t sum) {
     constexpr int right = greater(15 - Shift, 1);
@@ -46,7 +48,8 @@ struct Ratio {
   UT_INLINE static int32_t times_multiplier(int32_t value) {
     if (Multiplier == 0) return 0;
     if (Multiplier == 1 << 30) return value - (value >> 1);
-    // The doubled multiplier wraps to 2^32 less, which adding the value once more makes up for.
+    // The doubled multiplier wraps, and so is 2^32 too small. Adding the value once more makes up
+    // for that.
     return add_high_word(as_signed(2 * as_unsigned(Multiplier)), value, value);
   }
 

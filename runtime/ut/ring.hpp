@@ -1,4 +1,4 @@
-// The last few rows of a tensor, for layers that run row by row in turn.
+// A ring buffer that holds the last few rows of a tensor, for layers that take turns row by row.
 #ifndef UT_RELEASE_RING_HPP
 #define UT_RELEASE_RING_HPP
 

@@ -22,7 +22,7 @@ struct Sigmoid16 {
     return static_cast<int16_t>(x < 0 ? -size : size);
   }
 
-  // The table at |x| / 2^Bits, times 2^Bits.
+  // Returns the table's value at |x| / 2^Bits, times 2^Bits. Past the table that value is `Beyond`.
   template <int Bits, int32_t Beyond>
   UT_INLINE int32_t interpolate(int32_t x) const {
     const int32_t distance = x < 0 ? -x : x, index = distance >> Bits;

@@ -9,7 +9,7 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// Two int4 weights, of which the first is the low half.
+// Holds two int4 weights, with the first in the low half.
 using NibblePair = uint8_t;
 
 template <class Weight>
@@ -32,7 +32,7 @@ UT_INLINE int32_t weight_at(const NibblePair* weights, int index) {
   return as_signed(pair << (index & 1 ? 24 : 28)) >> 28;
 }
 
-// A place among weights, which for nibbles may be inside a byte.
+// Points to a weight. An int4 weight may lie in the middle of a byte.
 template <class Weight>
 struct Cursor {
   const Weight* base;
@@ -49,8 +49,8 @@ struct Cursor {
   }
 };
 
-// Calls body(k, at, index) for k below `Count`, where weight k is `weight_at(at, index)` and the
-// index is a constant. `Unroll` is even, or covers them all.
+// Calls body(k, at, index) for each k below `Count`. Weight k is `weight_at(at, index)`, and
+// `index` is a compile-time constant. `Unroll` must be even, or cover all the weights.
 template <int Count, int Unroll, class Weight, class Body>
 UT_INLINE void each_weight(const Weight* weights, const Body& body) {
   constexpr int turns = Count / Unroll, step = stored_size<Weight>(Unroll);
@@ -61,7 +61,7 @@ UT_INLINE void each_weight(const Weight* weights, const Body& body) {
       [&](int i) UT_INLINE_LAMBDA { body(turns * Unroll + i, weights + turns * step, i); });
 }
 
-// A sum may wrap on the way. The compiler picks a type that holds its final value.
+// A partial sum may wrap, since utcodegen picks a type that holds the final value.
 UT_INLINE int32_t add_sums(int32_t a, int32_t b) {
   return as_signed(as_unsigned(a) + as_unsigned(b));
 }
@@ -70,31 +70,32 @@ UT_INLINE int64_t add_sums(int64_t a, int64_t b) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
 }
 
-// A lane is a signed 32-bit sum of products, kept where wrapping is defined.
+// A lane is a signed 32-bit sum of products. It is kept unsigned, where wrapping is defined.
 template <class Sum>
 UT_INLINE Sum add_lane(Sum sum, uint32_t lane) {
   return add_sums(sum, static_cast<Sum>(as_signed(lane)));
 }
 
-// A 64-bit accumulator is rounded once: sum * factor / 2^right, with halves rounded up.
+// Returns sum * factor / 2^right, with halves rounded up. A 64-bit accumulator is rounded only this
+// once.
 UT_INLINE int64_t rounded_product(int64_t sum, int32_t factor, int right) {
   const int64_t product = static_cast<int64_t>(static_cast<uint64_t>(sum) * as_unsigned(factor));
   return add_sums(product >> (right - 1), INT64_C(1)) >> 1;
 }
 
-// For a result that is known to fit 32 bits.
+// Does the same for a result that is known to fit 32 bits.
 UT_INLINE int32_t rescale_sum(int64_t sum, int32_t factor, int right) {
   return static_cast<int32_t>(rounded_product(sum, factor, right));
 }
 
-// The same, with halves rounded to the even neighbour.
+// Does the same, but rounds halves to the even neighbour.
 UT_INLINE int32_t rescale_to_even(int64_t sum, int32_t factor, int right) {
   const int32_t nearest = rescale_sum(sum, factor, right);
   const uint64_t fraction = static_cast<uint64_t>(sum) * as_unsigned(factor) << (64 - right);
   return fraction == UINT64_C(1) << 63 ? nearest & ~1 : nearest;
 }
 
-// How a sum becomes steps of the output. It matches `Rounding` in
+// The ways to round when a sum is rescaled. They match `Rounding` in
 // utcodegen/lowering/plain_filters.py.
 struct Rounding {
   enum {
@@ -105,10 +106,10 @@ struct Rounding {
   };
 };
 
-// To round once, `multiplier` and `shift` are the factor and the right shift.
+// In the modes that round once, `multiplier` is the factor and `shift` is the right shift.
 template <int Mode, class Sum>
 UT_INLINE int32_t scaled_sum(Sum sum, int32_t multiplier, int shift) {
-  constexpr int64_t far = INT64_C(1) << 48;  // times a 15-bit factor, it still fits
+  constexpr int64_t far = INT64_C(1) << 48;  // This still fits when multiplied by a 15-bit factor.
   switch (Mode) {
     case Rounding::twice:
       return sizeof(Sum) == 8 ? narrowed(rescale_wide(sum, multiplier, shift))
@@ -122,7 +123,7 @@ UT_INLINE int32_t scaled_sum(Sum sum, int32_t multiplier, int shift) {
   }
 }
 
-// For the twin of a microkernel, whose Spec says whether it rounds once or twice.
+// Rescales a sum in the twin of a microkernel, whose Spec says whether it rounds once or twice.
 template <class Spec>
 UT_INLINE int32_t rescale_for(int32_t sum, int32_t multiplier, int shift) {
   return Spec::rounds_once ? rescale_sum(sum, multiplier, 31 - shift)

@@ -46,7 +46,7 @@ struct Tensor {
 
   __attribute__((always_inline)) T* row(int y) const { return data + y * row_size; }
 
-  // Rows from `y` up to the result lie end to end in memory.
+  // Returns the first row after `y` that does not follow on in memory. It differs for a Ring.
   __attribute__((always_inline)) int contiguous_end(int /*y*/) const { return height; }
 };
 
@@ -64,8 +64,8 @@ struct Pointee<T*> {
   using Type = T;
 };
 
-// Not a member of the view. Before 7.1, GCC for Arm let a member type of 64 bits align a struct
-// that is passed by value, and it still prints a note wherever that would have mattered.
+// This is not a member of the view, because before 7.1 GCC for Arm let a 64-bit member type align a
+// struct that is passed by value. It still prints a note wherever that would have mattered.
 template <class View>
 using ElementOf = typename Pointee<decltype(View::data)>::Type;
 

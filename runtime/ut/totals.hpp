@@ -12,7 +12,7 @@ namespace fold {
 template <class Fold, int Channels>
 class Totals {
  public:
-  static constexpr bool is_one_word = false;  // and so takes little code to unroll
+  static constexpr bool is_one_word = false;  // Totals in one word take little code to unroll.
 
   UT_INLINE Totals() {
     repeat<Channels>([&](int c) UT_INLINE_LAMBDA { totals_[c] = Fold::start(); });

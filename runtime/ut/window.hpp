@@ -1,7 +1,15 @@
-// The rows under a sliding window.
+// The rows and columns under the sliding window of a convolution or a pooling layer.
 //
-// Spec gives batch, in_h, out_h, kernel_h, stride_h, dilation_h and pad_top. The images of a batch
-// are stacked, so that row y of the output belongs to image y / out_h.
+// The Spec of such a layer has these fields:
+//
+//   batch                   The number of images. They are stacked, so row y of the output belongs
+//                           to image y / out_h.
+//   in_h, in_w, in_c        The height, width and channels of one input image.
+//   out_h, out_w, out_c     The same for one output image.
+//   kernel_h, kernel_w      The size of the window, in taps. A tap is one pixel under it.
+//   stride_h, stride_w      The distance from one window to the next, in pixels.
+//   dilation_h, dilation_w  The distance from one tap to the next, in pixels.
+//   pad_top, pad_left       How far the first window begins outside the image.
 #ifndef UT_RELEASE_WINDOW_HPP
 #define UT_RELEASE_WINDOW_HPP
 
@@ -10,6 +18,7 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
+// The input rows under the window of output row `y`.
 template <class Spec>
 class WindowRows {
  public:
@@ -24,14 +33,14 @@ class WindowRows {
 
   UT_INLINE bool all_inside() const { return inside(0) && inside(Spec::kernel_h - 1); }
 
-  // Whether all the rows are inside, and evenly spaced in memory.
+  // Returns whether all the rows are inside the image, and evenly spaced in memory.
   template <class In>
   UT_INLINE bool is_plain(In in) const {
     return all_inside() && (in.contiguous_end(0) == In::height ||
                             (*this)[Spec::kernel_h - 1] < in.contiguous_end((*this)[0]));
   }
 
-  // The input row under tap `ky`, which must be inside.
+  // Returns the input row under tap `ky`, which must be inside the image.
   UT_INLINE int operator[](int ky) const { return image_start_ + top_ + ky * Spec::dilation_h; }
 
   static constexpr bool padded =
@@ -44,7 +53,7 @@ class WindowRows {
   int image_start_, top_;
 };
 
-// The columns under a sliding window. Spec gives the same names as for rows, ending in _w.
+// The input columns under the window of output column `x`.
 template <class Spec>
 class WindowColumns {
  public:

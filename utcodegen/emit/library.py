@@ -34,7 +34,7 @@ _ALWAYS_SHIPPED = "ut/optimization.hpp", "ut/gcc_faults.hpp", "ut/binding.hpp", 
 # The linker has its own uses for these sections.
 _CLOSED_TO_BUFFERS = r"\.(text|rodata|vectors|boot|init_array|ARM)(\..*)?"
 _CLOSED_TO_WEIGHTS = r"\.(bss|vectors|boot|init_array|ARM)(\..*)?|\.data|COMMON"
-_LEAST_POOL, _POOLED_OVERHEAD = 8192, 256
+_LEAST_POOL_BYTES, _POOL_BYTES_PER_TENSOR = 8192, 256
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,8 @@ def _port(port: Port, plan: Plan, qualifier: str) -> _PortText:
 def _pool_bytes(plan: Plan) -> int:
     """Sizes uTensor's pool so that it holds every input and output as a RamTensor of floats."""
     ports = (*plan.program.inputs, *plan.program.outputs)
-    return max(sum(4 * port.value.type.size + _POOLED_OVERHEAD for port in ports), _LEAST_POOL)
+    needed = sum(4 * port.value.type.size + _POOL_BYTES_PER_TENSOR for port in ports)
+    return max(needed, _LEAST_POOL_BYTES)
 
 
 def emit_project(

@@ -20,7 +20,7 @@ from typing import Any
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-# The line by which PlatformIO tells `utcodegen flash` what it uploads.
+# PlatformIO prints this line to tell `utcodegen flash` what it uploads.
 ANNOUNCEMENT = "Firmware stamp: "
 
 _MOST_SPANS = 8
@@ -46,13 +46,13 @@ class Seal:
 
     @property
     def stamp(self) -> str | None:
-        """None for firmware that has no self-test, or is not sealed."""
+        """Returns None for firmware that has no self-test, or is not sealed."""
         if not self._symbol or self._stored() == _BLANK:
             return None
         return self._stored()[:8].hex()
 
     def applied(self) -> bytes:
-        """The ELF file with the seal that its contents call for."""
+        """Returns the ELF file with the seal that its contents call for."""
         if not self._symbol:
             return self._elf
         blank, digest = self._with(_BLANK), hashlib.sha256()
@@ -82,7 +82,7 @@ class Seal:
         return self._elf[: self._place] + content + self._elf[self._place + _LAYOUT.size :]
 
     def _spans(self) -> list[tuple[int, int, int]]:
-        """In each section, from the first of our symbols to the last, without the seal itself.
+        """Returns each section's range from the first of our symbols to the last, less the seal.
 
         Whole sections would not do. Flashing tools rewrite vector checksums and configuration
         words, and the Teensy 4 keeps constants in one section with its variables.
@@ -103,7 +103,7 @@ class Seal:
         return sorted(spans, key=lambda span: span[1] - span[2])[:_MOST_SPANS]
 
     def _fixed_symbols(self) -> list[Any]:
-        """The model's and the monitor's functions and constants, which never change at run time."""
+        """Returns the functions and constants of the model and the monitor, which never change."""
         model = self._elf[self._place + _LAYOUT.size :].partition(b"\0")[0].decode()
         scopes = "2ut", f"{len(model)}{model.capitalize()}"
         functions = "ut_", f"{model}_", *(f"_ZN{k}{scope}" for scope in scopes for k in ("", "K"))
@@ -133,7 +133,7 @@ def _join_platformio(env: Any) -> None:
         stamp = Seal(Path(env.subst("$PROGPATH")).read_bytes()).stamp
         print(f"{ANNOUNCEMENT}{stamp or 'none'}")
 
-    # As a part of the link, it comes before the steps in which a platform converts the ELF file.
+    # Sealing is a part of the link, so that it comes before a platform converts the ELF file.
     link = env.VerboseAction(env["LINKCOM"], "$LINKCOMSTR")
     env.Replace(LINKCOM=[link, env.Action(seal, None)])
     env.AddPreAction("upload", env.Action(announce, None))

@@ -9,10 +9,10 @@ namespace ut {
 inline namespace UT_RELEASE {
 namespace element {
 
-// Any function of a byte.
+// Looks up any function of a byte in a table.
 template <class T>
 struct Lookup {
-  const T* table;  // by the input's bit pattern
+  const T* table;  // The input's bit pattern is the index.
 
   template <class In>
   UT_INLINE T operator()(In code) const {
@@ -20,13 +20,14 @@ struct Lookup {
   }
 };
 
+// Evaluates a function of a 16-bit code by linear interpolation in a table.
 struct Interpolate {
   const int16_t* table;
 
   UT_INLINE int16_t operator()(int32_t code) const { return interpolate(table, code); }
 };
 
-// The same, with a result of its own for each of `Count` codes from `First`.
+// Interpolates too, but looks up an exact result for each of the `Count` codes from `First`.
 template <int First, int Count>
 struct Patched {
   Interpolate lines;
@@ -37,7 +38,7 @@ struct Patched {
   }
 };
 
-// code * Factor + offset
+// Computes code * Factor + offset.
 template <int Factor, class Out = int32_t>
 struct Affine {
   int32_t offset;
@@ -47,6 +48,7 @@ struct Affine {
   }
 };
 
+// Requantizes a value by multiplier * 2^(Shift - 31), adds the zero point and clamps.
 template <class Code, int Shift>
 struct Rescale {
   int32_t multiplier, zero_point, low, high;
@@ -57,7 +59,7 @@ struct Rescale {
   }
 };
 
-// The same for a value less `offset`, where 32 bits could overflow.
+// Does what Rescale does to the value less `offset`, where 32 bits could overflow.
 template <class Code, int Shift>
 struct WideRescale {
   int32_t multiplier, zero_point, low, high, offset;
@@ -68,8 +70,13 @@ struct WideRescale {
   }
 };
 
-// The same when the value has room to be doubled, which makes the first rounding a high word.
-// `addend` holds the zero point and the second rounding.
+// A quicker Rescale for a value that has room to be doubled, so that the first rounding is that of
+// a product's high word. `addend` holds the zero point and the second rounding. Spec has:
+//
+//   left, right      The shifts before and after the multiplication.
+//   keeps_negatives  1 if negative results survive the clamp, and so must round exactly.
+//   narrow           1 if no value is larger than a product of two 8-bit codes.
+//   low, high        The bounds of the output codes.
 template <class Code, class Spec>
 struct FoldedRescale {
   int32_t multiplier, addend;
@@ -92,7 +99,7 @@ struct FoldedRescale {
 
   UT_INLINE int32_t high_word(int32_t even, int32_t rounding) const {
 #if defined(__thumb__) && !defined(__thumb2__)
-    if (Spec::narrow) {  // no larger than a product of two codes, so two multiplies are enough
+    if (Spec::narrow) {  // Two multiplies are enough for so small a value.
       const int32_t value = even >> 1, low = static_cast<int16_t>(multiplier);
       const int32_t high = as_signed((as_unsigned(multiplier) + 0x8000) >> 16);
       return rounding + ((value * high + (value * low >> 16) + (1 << 14)) >> 15);
@@ -102,7 +109,8 @@ struct FoldedRescale {
   }
 };
 
-// The same for a value of up to 2^30, such as a product of two int16, and a zero point of 0.
+// A Rescale for a value of up to 2^30, such as a product of two int16, and a zero point of 0. Its
+// Spec has `right`, `low` and `high`, as above.
 template <class Code, class Spec>
 struct ProductRescale {
   int32_t multiplier;  // at least 2^30
@@ -120,10 +128,11 @@ struct ProductRescale {
   }
 };
 
-// An int8 sum or difference. See utcodegen/lowering/sum_fit.py.
+// Adds or subtracts int8 codes as (a * slope + offsets[b]) >> Spec::shift, clamped between
+// Spec::low and Spec::high. utcodegen/lowering/sum_fit.py finds the slope and the offsets.
 template <class Spec>
 struct FittedSum {
-  const int32_t* offsets;  // by the second input's bit pattern
+  const int32_t* offsets;  // The second input's bit pattern is the index.
   int32_t slope;
 
   UT_INLINE int8_t operator()(int8_t a, int8_t b) const {

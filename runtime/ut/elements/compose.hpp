@@ -15,6 +15,7 @@ struct Identity {
   }
 };
 
+// Applies `First`, and then `Next` to its result.
 template <class First, class Next>
 struct Then {
   First first;
@@ -39,7 +40,8 @@ struct Each {
   }
 };
 
-// One function on each side of zero. Only the negative side sees any further input.
+// Applies one function to negative values and another to the rest. Only `Negative` sees a second
+// input, such as the slope of a PReLU.
 template <class Positive, class Negative>
 struct BySign {
   Positive positive;

@@ -20,7 +20,7 @@ struct Sigmoid {
   }
 };
 
-// Takes a code with zero point 0. Those from 0 down give the highest code.
+// Takes a code whose zero point is 0. Codes of 0 and below give the highest code.
 template <int Shift>
 struct Rsqrt {
   int32_t multiplier;
@@ -36,7 +36,8 @@ struct Rsqrt {
   }
 };
 
-// a / b * multiplier * 2^(Shift - 31). A divisor of 0 gives a result beyond any code, or 0 for 0.
+// Computes a / b * multiplier * 2^(Shift - 31). A divisor of 0 gives a result beyond any code,
+// except that 0 / 0 gives 0.
 template <int Shift>
 struct Quotient {
   int32_t multiplier;

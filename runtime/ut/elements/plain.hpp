@@ -9,7 +9,7 @@ namespace ut {
 inline namespace UT_RELEASE {
 namespace element {
 
-// The type in which arithmetic on a T cannot overflow.
+// Converts a value to a type in which overflow is defined.
 template <class T>
 UT_INLINE uint32_t wrapping(T value) {
   return static_cast<uint32_t>(value);
@@ -73,7 +73,7 @@ struct Square {
   }
 };
 
-// NaN passes.
+// NaN passes through unchanged.
 template <class T>
 struct Clamp {
   T low, high;
@@ -134,7 +134,8 @@ struct Cast {
   }
 };
 
-// From a float, towards zero. Beyond the range it saturates, and NaN gives 0.
+// Converts a float to an integer, rounding towards zero. Beyond the range it saturates, and NaN
+// gives 0.
 template <class To>
 struct Truncate {
   UT_INLINE To operator()(float value) const {

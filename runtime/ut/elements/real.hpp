@@ -59,7 +59,7 @@ struct FloorDiv {
   UT_INLINE float operator()(float a, float b) const {
     const float quotient = a / b, whole = math::floor(quotient);
     if (whole != quotient) return whole;
-    // The division may have rounded up to a whole number. The exact remainder tells.
+    // The division may have rounded up to a whole number. The exact remainder shows whether it did.
     const float rest = math::magnitude(FloorMod()(a, b));
     return rest > 0.5f * math::magnitude(b) ? whole - 1.0f : whole;
   }

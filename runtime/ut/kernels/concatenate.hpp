@@ -41,7 +41,7 @@ struct LastOf<View> {
   UT_INLINE static View among(View view) { return view; }
 };
 
-// Along the rows' axis: each input has rows of the output to itself.
+// Joins along the first axis, so each input has whole rows of the output to itself.
 template <class... Parts>
 struct Stacked {
   template <class Out>
@@ -57,7 +57,7 @@ struct Stacked<First, Later...> {
   }
 };
 
-// Along an axis within the rows: every input has a share of each row.
+// Joins along an axis within the rows, so every input has a share of each row.
 template <class... Parts>
 struct SideBySide {
   template <class Out>
@@ -82,7 +82,7 @@ template <class Layout>
 struct Concatenate {
   struct Params {};
 
-  // The inputs, and then the output.
+  // The views are the inputs and then the output.
   template <class... Views>
   UT_NOINLINE static void run(const Params&, Rows rows, Views... views) {
     Layout::write(rows, LastOf<Views...>::among(views...), views...);

@@ -2,7 +2,7 @@
 //
 // Lowered by  utcodegen/lowering/control.py
 // Reads       everything, through its parts
-// Writes      likewise
+// Writes      everything, through its parts
 // Scratch     the tensors within the parts
 #ifndef UT_RELEASE_KERNELS_CONTROL_HPP
 #define UT_RELEASE_KERNELS_CONTROL_HPP
@@ -12,7 +12,7 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// A trace has the number of each part before its layers, and this after the last part.
+// A trace has the number of each part before that part's layers, and this mark after the last part.
 constexpr uint8_t no_more_parts = 0xff;
 
 UT_INLINE void trace_part(__attribute__((unused)) uint8_t number) {

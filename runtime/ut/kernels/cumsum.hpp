@@ -1,4 +1,4 @@
-// Running sums along one axis. A row holds blocks of Spec::length pixels of Spec::channels.
+// Running sums along one axis. A row holds one or more blocks, and each is summed by itself.
 //
 // Lowered by  utcodegen/lowering/rules/sequence.py
 // Reads       all of input row y for output row y
@@ -13,7 +13,7 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// Codes less their zero point, with fractional bits for the rescaling to round.
+// Sums codes less their zero point. It adds fractional bits, which the rescaling then rounds.
 template <class Sum, int FractionBits>
 struct RaisedSum {
   using Total = Sum;
@@ -25,6 +25,12 @@ struct RaisedSum {
   }
 };
 
+// Spec has:
+//
+//   length     The size of the summed axis.
+//   channels   The elements from one term of a sum to the next.
+//   exclusive  1 if each sum leaves out the term at its own position.
+//   reverse    1 if the sums run from the end of the axis.
 template <class Spec, class Fold, class Finish>
 struct CumulativeSum {
   struct Params {

@@ -1,7 +1,7 @@
 // SSD post-processing: decodes boxes and suppresses those that overlap a better one.
 //
 // Lowered by  utcodegen/lowering/rules/detection.py
-// Reads       everything. Only boxes whose turn comes are decoded.
+// Reads       everything, though it decodes only the boxes that suppression reaches
 // Writes      all four outputs, with zeros past the count of detections
 // Scratch     a candidate for each anchor, then Spec::most_kept boxes
 #ifndef UT_RELEASE_KERNELS_DETECTION_HPP
@@ -20,7 +20,7 @@ struct Box {
 
   float area() const { return math::product(bottom - top, right - left); }
 
-  // Intersection over union.
+  // Returns the area of the intersection over that of the union.
   float overlap(const Box& other) const {
     const float own = area(), others = other.area();
     if (!(own > 0.0f && others > 0.0f)) return 0.0f;
@@ -46,7 +46,7 @@ struct Candidate {
   }
 };
 
-// A binary heap, so that candidates whose turn never comes are not sorted.
+// The candidates form a binary heap, so that those which are never reached are never sorted.
 class Candidates {
  public:
   explicit Candidates(Candidate* room) : heap_(room), size_(0) {}
@@ -90,7 +90,15 @@ struct Coding {
   }
 };
 
-// Spec gives anchors, code_size, classes, background, regular, most_kept and labels_per_box.
+// Spec has:
+//
+//   anchors         The number of anchor boxes.
+//   code_size       The offsets that the input has for each anchor. The first 4 are used.
+//   classes         The number of classes, without the background.
+//   background      How many scores of each anchor come before those of the classes.
+//   regular         1 to suppress boxes within each class, and 0 across all at once.
+//   most_kept       The most boxes that one round of suppression keeps.
+//   labels_per_box  How many classes each box is reported for, if not `regular`.
 template <class Spec>
 struct Detection {
   struct Params {
@@ -149,7 +157,7 @@ struct Detection {
       scores[slot] = score;
     }
 
-    // In order of score. A full list loses its last entry.
+    // Inserts a box in order of score. A full list loses its last entry.
     void insert(int room, Box box, int label, float score) {
       count = lesser(count + 1, room);
       int slot = count - 1;
@@ -159,7 +167,7 @@ struct Detection {
       set(slot, box, static_cast<float>(label), score);
     }
 
-    // The box once for each of its best classes.
+    // Appends the box once for each of its best classes.
     template <class Score>
     void append(Box box, const Score* by_class, Coding real) {
       const int first = count++ * Spec::labels_per_box;
@@ -178,7 +186,7 @@ struct Detection {
     return static_cast<Score>(best);
   }
 
-  // Both are y, x, height and width.
+  // The offsets and the anchor each hold y, x, height and width.
   template <class Offset, class Anchor>
   static Box decode(const Params& params, const Offset* offsets, const Anchor* anchor) {
     const Coding offset = params.offsets, real = params.anchors;

@@ -2,7 +2,7 @@
 // Constant indices were checked at build time, and so come without `failed`.
 //
 // Lowered by  utcodegen/lowering/rules/indexing.py
-// Reads       each input as one row, but for the data of a Gather: its row y for output row y
+// Reads       each input as one row, except that Gather reads data row y for output row y
 // Writes      row by row
 // Scratch     none
 #ifndef UT_RELEASE_KERNELS_INDEXING_HPP
@@ -21,7 +21,8 @@ UT_INLINE int64_t index_at(const Integer* place) {
   return load<Integer>(place);
 }
 
-// The byte offset that a list of indices gives. Each axis has its valid count and its step.
+// Turns a list of indices into a byte offset. Each axis has the count of its valid indices, and its
+// step in bytes.
 template <class... Axes>
 struct Coordinates {
   static constexpr int count = 0;
@@ -43,9 +44,9 @@ struct Coordinates<Axis<Count, Step>, Later...> {
   }
 };
 
-// A row of the data is `Spec::batches` times `Spec::tables` tables. Each batch has its own
-// `Spec::picks` lists of indices, and each list picks one `Entry` out of each of the batch's
-// tables.
+// A row of the data holds Spec::batches batches, each with Spec::tables tables of
+// Spec::table_bytes. Each batch has its own Spec::picks lists of indices, and each list picks one
+// `Entry` out of each of that batch's tables.
 template <class Spec, class Place, class Entry>
 struct Gather {
   struct Params {};

@@ -34,7 +34,8 @@ struct L2NormalizeFloat {
 // The results are in steps of 1/128, from the middle code.
 struct L2Normalize {
   int16_t zero_point;
-  int8_t early_bits;  // how many of those 7 bits are gained before the rescaling, and not in it
+  // This many of the 7 bits of 128 are shifted in before the rescaling, and not by it.
+  int8_t early_bits;
 
   template <class Code>
   static void apply(L2Normalize self, const Code* in, Code* out, int depth) {

@@ -1,4 +1,5 @@
-// Pooling, with a fold and a finish from folds.hpp. Taps outside the image take no part.
+// Pooling, with a fold and a finish from folds.hpp. Taps outside the image are left out. window.hpp
+// explains the fields of Spec.
 //
 // Lowered by  utcodegen/lowering/rules/pool.py
 // Reads       the input rows under the window
@@ -38,7 +39,7 @@ struct Pool2D {
  private:
   static constexpr int taps = Spec::kernel_h * Spec::kernel_w;
 #if defined(__thumb__) && !defined(__thumb2__)
-  static constexpr int block = taps > 16 ? 1 : 4;  // Cortex-M0 runs out of registers
+  static constexpr int block = taps > 16 ? 1 : 4;  // Cortex-M0 would run out of registers.
 #else
   static constexpr int block = 4;
 #endif

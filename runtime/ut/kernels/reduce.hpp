@@ -1,5 +1,6 @@
-// A reduction over any axes. `Kept` walks the output pixels of a row, and `Reduced` the `Count`
-// terms of each. A pixel has `Channels` neighbouring results, whose terms are neighbours too.
+// A reduction over any axes. The loops of `Kept` walk the output pixels of a row, and those of
+// `Reduced` walk the `Count` terms of each. A pixel has `Channels` adjacent results, whose terms
+// are adjacent too.
 //
 // Lowered by  utcodegen/lowering/rules/reduce.py
 // Reads       all of input row y for output row y

@@ -87,7 +87,7 @@ struct Uint8Blend : FloatBlend {
 template <class Blend, int Channels>
 struct ResizeBilinear {
   struct Params {
-    const uint16_t *rows, *columns;  // pairs of neighbours
+    const uint16_t *rows, *columns;  // Each output row and column has two sources.
     const typename Blend::Fraction *down, *across;
   };
 

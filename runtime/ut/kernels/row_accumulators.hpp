@@ -1,4 +1,5 @@
-// Layers that reduce all the rows of their input, and so can take them as a fused chain makes them.
+// Layers that reduce all the rows of their input, such as a global mean or a dense layer. They keep
+// running totals, so they can end a fused chain and take each row as soon as it is made.
 //
 // Lowered by  utcodegen/lowering/row_accumulators.py
 // Reads       the input rows that `rows` names
@@ -14,6 +15,7 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
+// `Method` is one of the two below. It has `start`, `add` for a row, and `result`.
 template <class Method>
 struct RowAccumulator {
   using Params = Method;
@@ -34,6 +36,7 @@ struct RowAccumulator {
   }
 };
 
+// Accumulates a reduction of `Count` terms, with a fold and a finish from folds.hpp.
 template <class Fold, class Finish, int Count>
 struct RunningFold {
   using Total = typename Fold::Total;
@@ -53,6 +56,7 @@ struct RunningFold {
   }
 };
 
+// Accumulates a dense layer. micro/portable/filters.hpp explains the fields of Spec.
 template <class Spec, class Filters>
 struct RunningDense {
   using T = typename Filters::Code;

@@ -13,7 +13,8 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// The offset that a Nest has in its first array, in turn `i` of the `Turns` that it makes.
+// Returns the offset in a Nest's first array during turn `i`, out of the `Turns` that it makes in
+// all.
 template <int Turns>
 UT_INLINE int offset_in(Nest<>, unsigned) {
   return 0;

@@ -15,14 +15,14 @@ UT_INLINE int32_t greatest_code(const Code* codes, int count) {
   return maximum;
 }
 
-// Exponentials in Q0.31, by the distance of a code below the greatest.
+// A table of exponentials in Q0.31. The index is how far a code lies below the greatest.
 struct Powers {
   const int32_t* table;
-  int16_t last;  // all greater distances have the power at this index
+  int16_t last;  // All greater distances take the power at this index.
 
   UT_INLINE int32_t operator()(int32_t distance) const { return table[lesser(distance, last)]; }
 
-  // In Q12.19. It stops once it reaches `enough`.
+  // Returns the sum of the powers in Q12.19. It stops adding once the sum reaches `enough`.
   template <class Code>
   UT_INLINE int32_t total(const Code* codes, int count, int32_t maximum, int32_t enough) const {
     int32_t sum = 0;
@@ -54,16 +54,16 @@ struct Softmax {
 
 struct LogSoftmax {
   Powers powers;
-  int32_t multiplier;  // with the shift, from a difference of codes to Q5.26
+  int32_t multiplier;  // With the shift, this turns a difference of codes into Q5.26.
   int8_t shift;
-  int16_t reach;  // any greater difference gives the lowest code, and its exponent might overflow
+  int16_t reach;  // Any greater difference gives the lowest code. Its exponent could overflow.
 
   template <class Code>
   static void apply(LogSoftmax self, const Code* in, Code* out, int depth) {
     const int32_t maximum = greatest_code(in, depth);
     const int32_t log_total = logarithm(self.powers.total(in, depth, maximum, INT32_MAX));
     for (int i = 0; i < depth; ++i) {
-      int32_t steps = -255;  // of 1/16
+      int32_t steps = -255;  // Each step is 1/16.
       if (maximum - in[i] <= self.reach) {
         const int32_t exponent = rescale(in[i] - maximum, self.multiplier, self.shift);
         steps = clamp(shift_right_rounding(exponent - log_total, 22), -255, 0);
@@ -73,7 +73,8 @@ struct LogSoftmax {
   }
 
  private:
-  // From x >= 1 in Q12.19 to Q5.26. fixed/logarithm.py explains the steps.
+  // Takes x >= 1 in Q12.19, and returns its logarithm in Q5.26. utcodegen/fixed/logarithm.py
+  // explains the steps.
   static int32_t logarithm(int32_t x) {
     constexpr int32_t root_half = 1518500250, centre = 1805811301, log_two = 1488522236;
     const int spare = __builtin_clz(as_unsigned(x));

@@ -9,9 +9,9 @@ namespace ut {
 inline namespace UT_RELEASE {
 
 struct SoftmaxInt16 {
-  const int16_t* exponential;  // over [-10, 0]
-  const int16_t* reciprocal;   // over [1, 2]
-  int32_t multiplier;          // with the shift, from a difference of codes to the first of these
+  const int16_t* exponential;  // This table covers [-10, 0].
+  const int16_t* reciprocal;   // This table covers [1, 2].
+  int32_t multiplier;  // With the shift, this scales a difference of codes for `exponential`.
   int8_t shift;
 
   static void apply(SoftmaxInt16 self, const int16_t* in, int16_t* out, int depth) {
@@ -46,7 +46,7 @@ struct SoftmaxInt16 {
     return is_wrong ? total + as_unsigned(error) : total;
   }
 
-  // With 15 more bits, from the upper half of the table.
+  // Returns the power with 15 more fractional bits, using only the upper half of the table.
   UT_INLINE int32_t fine_power(int32_t distance) const {
     constexpr int32_t exp_of_half_the_table = 14468527;
     if (distance >= 5 << 15) return 0;

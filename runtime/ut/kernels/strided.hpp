@@ -14,7 +14,8 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// Where a nest of loops, outermost first, is on each of its turns.
+// Gives the position that a nest of loops has reached on each of its turns. The outermost axis
+// comes first.
 template <int Start, class... Axes>
 struct Walk {
   static constexpr unsigned turns = 1;

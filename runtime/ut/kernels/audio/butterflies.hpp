@@ -6,7 +6,7 @@
 //
 //   | roots of unity 1 and 2, if the radix is odd | for each position: legs 1 to radix - 1 |
 //
-// The first stage turns nothing, so it has only the roots.
+// The first stage multiplies by no twiddles, so it has only the roots.
 #ifndef UT_RELEASE_KERNELS_AUDIO_BUTTERFLIES_HPP
 #define UT_RELEASE_KERNELS_AUDIO_BUTTERFLIES_HPP
 
@@ -16,7 +16,8 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// Integers shrink at every stage to stay in range. Floats are divided only where it is asked for.
+// Integers are divided at every stage, so that they stay in range. Floats are divided only if
+// `FloatDivisor` asks for it.
 template <int Divisor, int FloatDivisor = 1, class T>
 UT_INLINE Pair<T> shrunk(Pair<T> z) {
   return z.times(Fraction<T>::one / Divisor);
@@ -27,7 +28,8 @@ UT_INLINE Pair<float> shrunk(Pair<float> z) {
   return FloatDivisor == 1 ? z : z.times(1.0f / FloatDivisor);
 }
 
-// Each writes the DFT of leg(0), leg(1), ... to points that lie `gap` elements apart.
+// Each butterfly writes the DFT of its inputs, leg(0), leg(1) and so on, to points that lie `gap`
+// elements apart.
 template <bool Inverse, class T, class Legs, class Part>
 UT_INLINE void butterfly(Index<2>, const Legs& leg, const T*, Part* to, int gap) {
   const auto a = leg(0), b = leg(1);
@@ -72,7 +74,7 @@ UT_INLINE void butterfly(Index<5>, const Legs& leg, const T* unity, Part* to, in
 
 UT_INLINE constexpr int root_elements(int radix) { return radix % 2 * 4; }
 
-// The squared magnitude of an integer point, as if it had 16 bits.
+// Returns the squared magnitude of an integer point, as if its parts had 16 bits.
 UT_INLINE uint32_t loudness(Pair<int16_t> z) { return z.energy(); }
 UT_INLINE uint32_t loudness(Pair<int32_t> z) {
   return Pair<int16_t>::of(static_cast<int16_t>(z.re >> 16), static_cast<int16_t>(z.im >> 16))
@@ -80,7 +82,7 @@ UT_INLINE uint32_t loudness(Pair<int32_t> z) {
 }
 UT_INLINE uint32_t loudness(Pair<float>) { return 0; }
 
-// No stage makes a magnitude greater but by rounding, so from this one on nothing overflows.
+// Only rounding can make a magnitude grow in a stage, so points within this bound never overflow.
 constexpr uint32_t safe_magnitude = 32500;
 
 // The radices go from the first stage to the last.
@@ -88,9 +90,9 @@ template <bool Inverse, int First, int... Later>
 struct ComplexFft {
   static constexpr int points = Extent<First, Later...>::size;
 
-  // `from` has `Count` elements, and zeros follow. `order` has the element at which each
-  // butterfly of the first stage starts. It gives up, and returns false, if a forward
-  // transform of integers could overflow.
+  // `from` has `Count` elements, and is padded with zeros. `order` lists the element at which each
+  // butterfly of the first stage starts. If a forward transform of integers could overflow, this
+  // gives up and returns false.
   template <int Count, class T>
   UT_INLINE static bool run(const uint16_t* order, const T* twiddles, const T* from, T* to) {
     if (!first_stage<Count>(order, twiddles, from, to)) return false;
@@ -127,7 +129,7 @@ struct ComplexFft {
   template <int Span, class T>
   UT_INLINE static void stages(const T*, T*) {}
 
-  // `Span` points at a time have been transformed.
+  // The earlier stages have transformed each run of `Span` points.
   template <int Span, class T, int Radix, class... Rest>
   UT_INLINE static void stages(const T* twiddles, T* data, Index<Radix>, Rest... rest) {
     stage<Span, Radix>(twiddles, data);

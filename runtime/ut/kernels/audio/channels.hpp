@@ -37,9 +37,10 @@ struct ChannelRoot {
     return root + (excess > root && root != UINT16_MAX && root != UINT32_MAX);
   }
 
-  // For a square of at least 2^62: the whole part of its root, or one more.
+  // Returns the whole part of the root, or one more. The square must be at least 2^62.
   UT_INLINE static uint32_t root_or_next(uint64_t square) {
-    // A tangent is within 7% of the high word's root, and two Newton steps within 1 above it.
+    // The first guess is a tangent, within 7% of the high word's root. Two Newton steps leave it at
+    // most 1 too high.
     const uint32_t high = static_cast<uint32_t>(square >> 32), low = static_cast<uint32_t>(square);
     uint32_t root = ((high >> 16) * 46341 >> 16) + 23170;
     root = (root + high / root) / 2;
@@ -51,6 +52,14 @@ struct ChannelRoot {
   }
 };
 
+// Keeps a running average of each channel as its noise, and subtracts that. Spec has:
+//
+//   even_new, even_old  The weights of the input and of the old average, in even channels.
+//   odd_new, odd_old    The same weights in odd channels.
+//   least_share         The share of the input below which the output never falls.
+//   weight_bits         The fractional bits of those five.
+//   average_bits        The fractional bits of the averages.
+//   clamping            1 if the stored average may not exceed the input.
 template <class Spec>
 struct SpectralSubtraction {
   struct Params {};
@@ -71,7 +80,8 @@ struct SpectralSubtraction {
   }
 
  private:
-  // `Level` holds the inputs with their fractional bits and the old averages, and so the new ones.
+  // `Level` is wide enough for the inputs with their fractional bits and for the old averages, and
+  // so also for the new ones.
   template <class Level, int Channels, int Unroll, class Noise, class Average>
   UT_NOINLINE static void subtract(const uint32_t* in, uint32_t* out, Noise noise,
                                    Average averages) {
@@ -103,7 +113,8 @@ struct GainControl {
       const uint64_t gain = as_unsigned(greater(gain_for(noise.row(0)[i], table.row(0)), 0));
       const uint64_t ratio = in.row(0)[i] * gain >> Shift;
       const uint32_t low = static_cast<uint32_t>(ratio);
-      // r * r / 4 below 2, and r - 1 from there, going from 12 fractional bits to 6.
+      // A ratio r becomes r * r / 4 below 2, and r - 1 from there. It has 12 fractional bits, and
+      // the result has 6.
       const uint32_t shrunk = low < 2 << 12 ? low * low >> 20 : (low >> 6) - 64;
       out.row(0)[i] =
           __builtin_expect(ratio == low, true) ? shrunk : at_most_32_bits((ratio >> 6) - 64);
@@ -122,7 +133,8 @@ struct GainControl {
   }
 };
 
-// A function for `Unary`. Logarithms have 16 fractional bits.
+// Takes the logarithm of a channel, as a function for `Unary`. Inside it, logarithms have 16
+// fractional bits.
 template <int Scale, int Shift, bool NeedsTrueSlope>
 struct ChannelLog {
   const int16_t* bulge;  // log2(1 + x) - x, in 128 steps

@@ -19,8 +19,8 @@ struct FftTables {
   const T *split_twiddles, *stage_twiddles;
 };
 
-// Pairs each bin k of the lower half with its mirror image, and hands `finish` the element
-// offsets of the two, their sum and their turned difference.
+// Pairs each bin of the lower half with its mirror image. It calls `finish` with the element
+// offsets of the two, their sum, and their difference times a twiddle.
 template <int Points, int FloatDivisor, class T, class Finish>
 UT_INLINE void split_bins(const T* twiddles, const T* bins, const Finish& finish) {
   for (int low = 2, high = 2 * Points - 2; low <= high; low += 2, high -= 2, twiddles += 2) {

@@ -1,4 +1,4 @@
-// The integer FFT of a frame so loud that values on the way may not fit the samples' type.
+// The integer FFT for a frame so loud that intermediate values may not fit the samples' type.
 //
 // It rounds as butterflies.hpp does, and so gives the same results wherever those do not wrap. It
 // is rarely needed, so it is written to be small and not quick.
@@ -10,7 +10,7 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// A Fraction<T> in twice the bits, so that it can pass 1.
+// A Fraction<T> with twice the bits, so that it can exceed 1.
 template <class T>
 struct WideFraction {
   using Wide = typename Fraction<T>::Wide;
@@ -24,7 +24,8 @@ struct WideFraction {
   UT_INLINE static Wide rounded(Wide value) { return (value + (1 << (bits - 1))) >> bits; }
 };
 
-// Complex points whose parts each have a T, and a byte elsewhere for what that cannot hold.
+// Complex points whose real and imaginary parts are each stored as a T, with the overflow in a
+// separate byte, the carry.
 template <class T>
 struct LoudPoints {
   using Wide = typename WideFraction<T>::Wide;
@@ -53,14 +54,14 @@ struct LoudPoints {
     carries[i] = static_cast<int8_t>((value - parts[i]) / carry);
   }
 
-  // An index counts parts, so it is even.
+  // An index counts real and imaginary parts, so the index of a point is even.
   UT_INLINE Point get(int i) const { return {part(i), part(i + 1)}; }
   UT_INLINE void set(int i, Point z) const {
     set_part(i, z.re);
     set_part(i + 1, z.im);
   }
 
-  // A result, which has no carry and so saturates.
+  // Stores a final result. It has no carry, and so it saturates.
   UT_NOINLINE void finish(int i, Point z) const {
     parts[i] = static_cast<T>(clamp_wide(z.re, Limits<T>::lowest, Limits<T>::highest));
     parts[i + 1] = static_cast<T>(clamp_wide(z.im, Limits<T>::lowest, Limits<T>::highest));

@@ -1,7 +1,7 @@
 // The steps on either side of the FFT, from a frame of samples to the energy in each band.
 //
 // Lowered by  utcodegen/lowering/rules/audio/features.py
-// Reads       input row y; all but FilterBank each element before its result is written
+// Reads       input row y; except in FilterBank, each element before its result is written
 // Writes      element by element
 // Scratch     none
 #ifndef UT_RELEASE_KERNELS_AUDIO_SPECTRUM_HPP
@@ -53,7 +53,7 @@ struct AutoScale {
   }
 
  private:
-  // A number with the same leading bit as the peak. It is negative for a peak of 32768.
+  // Returns a number with the same leading bit as the peak. It is negative for a peak of 32768.
   template <int Count>
   UT_INLINE static int32_t peak_bits(const int16_t* x) {
     uint32_t seen = Count % 2 ? __builtin_abs(x[Count - 1]) : 0;
@@ -71,7 +71,7 @@ struct Energy {
   UT_NOINLINE static void run(const Params&, Rows, In in, Out out) {
     const int16_t* const bins = in.row(0) + 2 * Start;
     uint32_t* const energy = out.row(0);
-    // These may lie over the input, which has another type.
+    // The results may overwrite the input, which has another type, so they go through `store`.
     repeat<Start, 4>([=](int i) UT_INLINE_LAMBDA { store<uint32_t>(energy + i, 0); });
     repeat<End - Start, 4>([=](int i) UT_INLINE_LAMBDA {
       store(energy + Start + i, Samples::at(bins + 2 * i).energy());
@@ -81,12 +81,13 @@ struct Energy {
   }
 };
 
-// A band's bins fall away from one channel's peak, and rise towards the next one's.
+// The filters are triangles that overlap. A band is the bins between two peaks, which have a
+// falling weight in one channel and a rising weight in the next.
 template <class Weight>
 struct FilterBank {
   struct Params {
-    const uint16_t* bands;  // the first bin and the width of each
-    const Weight* weights;  // the falling and the rising one of each bin of each band
+    const uint16_t* bands;  // Each band has its first bin and its width.
+    const Weight* weights;  // Each bin of each band has a falling and a rising weight.
   };
 
   template <class In, class Out>

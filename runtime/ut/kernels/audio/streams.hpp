@@ -24,7 +24,7 @@ UT_INLINE void copy_samples(int16_t* to, const int16_t* from, int count) {
   while (count-- > 0) *to++ = *from++;
 }
 
-// The `Kept` samples of `history`, and then the `fresh` ones, as one run.
+// Treats the `Kept` samples of `history` and then the `fresh` ones as a single sequence.
 template <int Kept>
 struct Recent {
   int16_t* history;

@@ -1,4 +1,4 @@
-// The latest few inputs, oldest first, as one row. Its state holds all but the oldest.
+// Outputs the latest few inputs as one row, oldest first. Its state holds all but the oldest.
 //
 // Lowered by  utcodegen/lowering/rules/recurrent/circular_buffer.py
 // Reads       all of the input

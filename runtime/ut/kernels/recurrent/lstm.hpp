@@ -5,7 +5,9 @@
 // Writes      row by row, and its state in place
 // Scratch     none
 //
-// In both matrices a quad of rows is one unit's input, forget, cell and output gates.
+// In both matrices, each group of four rows holds one unit's input, forget, cell and output gates.
+// Spec::batch_stride is the rows from one batch to the next: 1 if time is the first axis, and
+// otherwise the number of time steps.
 #ifndef UT_RELEASE_KERNELS_LSTM_HPP
 #define UT_RELEASE_KERNELS_LSTM_HPP
 

@@ -1,4 +1,4 @@
-// One unit of an integer LSTM. Gates go into their curves as Q3.12, and come out as Q0.15.
+// One unit of an integer LSTM. A gate enters its sigmoid or tanh as Q3.12, and leaves as Q0.15.
 #ifndef UT_RELEASE_KERNELS_LSTM_INTEGER_HPP
 #define UT_RELEASE_KERNELS_LSTM_INTEGER_HPP
 
@@ -8,12 +8,14 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
+// Rescales and adds a gate's two sums. Spec has input_multiplier and input_shift for the sum over
+// the input, and hidden_multiplier and hidden_shift for the sum over the hidden state.
 template <class Spec>
 struct Gate {
   using FromInput = Ratio<Spec::input_multiplier, Spec::input_shift>;
   using FromHidden = Ratio<Spec::hidden_multiplier, Spec::hidden_shift>;
 
-  // In the steps that Sigmoid16 counts in.
+  // The result is in the units that Sigmoid16 takes.
   template <class Sum>
   UT_INLINE static int32_t level(Sum from_input, Sum from_hidden) {
     return 3 * saturate_as<int16_t>(FromInput::template code<int16_t>(from_input) +
@@ -21,6 +23,13 @@ struct Gate {
   }
 };
 
+// Spec has:
+//
+//   cell_multiplier, cell_shift      Rescale what the input gate adds to the cell.
+//   low, high                        The bounds of the cell.
+//   tanh_gain, tanh_shift            Rescale the cell for its tanh.
+//   hidden_multiplier, hidden_shift  Rescale the output gate's result.
+//   zero_point                       The zero point of the hidden state.
 template <class Spec, class T, class Input, class Forget, class Cell, class Output>
 struct IntegerUnit {
   using FromQ15 = Ratio<1 << 30, -14>;

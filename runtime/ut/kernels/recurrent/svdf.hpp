@@ -1,4 +1,5 @@
-// SVDF: each filter makes one feature of the input, and weighs its latest few. A row is a batch.
+// SVDF, in which each filter computes one feature of the input and then a weighted sum of its
+// latest few features. A row is one batch.
 //
 // Lowered by  utcodegen/lowering/rules/recurrent/svdf.py
 // Reads       all of input row y for output row y
@@ -13,6 +14,9 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
+// Requantizes the two sums. Spec has state_multiplier, state_shift and state_zero_point for a
+// feature, and output_multiplier, output_shift and zero_point for an output. The activation clamps
+// an output between `low` and `high`.
 template <class Spec, class T>
 struct IntegerSvdf {
   using ToState = Ratio<Spec::state_multiplier, Spec::state_shift, Spec::state_zero_point>;
@@ -44,7 +48,7 @@ struct History {
   using Element = T;
   static constexpr int length = Length;
 
-  // Drops the oldest for `newest`, and adds the weighted features to `sum`.
+  // Drops the oldest feature, appends `newest`, and adds the weighted features to `sum`.
   template <class Sum>
   UT_INLINE static Sum advance(T* features, T newest, const T* weights, Sum sum) {
     repeat<Length - 1, 8>([&](int i) UT_INLINE_LAMBDA {

@@ -19,8 +19,8 @@ template <class T, class Weight, class Sum, bool HasOffset, int Mode>
 struct CompactFilters {
   using Code = T;
 
-  const Weight*
-      weights;  // [channel][kernel_h][kernel_w][depth], less `weight_offset`, with no gaps
+  // The layout is [channel][kernel_h][kernel_w][depth] with no gaps, less `weight_offset`.
+  const Weight* weights;
   const Sum* biases;
   const int32_t* multipliers;
   const int8_t* shifts;
@@ -31,7 +31,7 @@ struct CompactFilters {
   T input_zero_point;
   CodeRange<T> output;
 
-  // One output row. A row of the window that is outside the image is null.
+  // Computes one output row. `window` has a null pointer for each row that lies outside the image.
   UT_NOINLINE void convolve(const T* const* window, T* out) const {
     for (int x = 0; x < out_w; ++x) {
       Cursor<Weight> filter = {weights, 0};
@@ -59,6 +59,7 @@ struct CompactFilters {
   }
 };
 
+// Spec has only the fields for rows, which window.hpp explains.
 template <class Spec, class Filters>
 struct CompactConv2D {
   using Params = Filters;
@@ -72,7 +73,8 @@ struct CompactConv2D {
         sources[ky] = window.inside(ky) ? in.row(window[ky]) : nullptr;
       }
       const Params* opaque = &params;
-      __asm__("" : "+r"(opaque));  // or the compiler would specialize a copy for each layer
+      // Otherwise the compiler would specialize a copy of `convolve` for each layer.
+      __asm__("" : "+r"(opaque));
       opaque->convolve(sources, out.row(y));
     }
   }

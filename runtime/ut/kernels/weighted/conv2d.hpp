@@ -5,8 +5,16 @@
 // Writes      pixel by pixel, or with groups row by row
 // Scratch     Spec::patch_bytes for the tile, then the border described at `edge_run`
 //
-// A patch is gathered in runs of Spec::run codes that are adjacent in the input: a whole row of
-// the window, or one tap where dilation or groups leave gaps.
+// A patch is the input under one window. It is gathered in runs of codes that are adjacent in the
+// input. A run is a whole row of the window, or one tap where dilation or groups leave gaps.
+//
+// window.hpp explains the shapes in Spec. Its other fields are:
+//
+//   groups                        The groups of channels, each of which is convolved by itself.
+//   run, runs_per_row             The codes in a run, and the runs in one row of the window.
+//   unrolled_runs, unrolled_rows  How far the two loops that gather a patch are unrolled.
+//   tile, patch_bytes             The patches that are multiplied at once, and their bytes.
+//   border_lead, border_kept      The layout of the border, which is drawn at `edge_run`.
 #ifndef UT_RELEASE_KERNELS_CONV2D_HPP
 #define UT_RELEASE_KERNELS_CONV2D_HPP
 

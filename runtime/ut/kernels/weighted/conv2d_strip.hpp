@@ -5,8 +5,9 @@
 // Writes      row by row
 // Scratch     the strip
 //
-// The strip holds the input under Spec::tile neighbouring windows, column after column. A patch is
-// then kernel_w adjacent columns, and the next starts stride_w columns on:
+// window.hpp explains the shapes in Spec. The strip holds the input under Spec::tile neighbouring
+// windows, as columns of Spec::column_bytes. A patch is then kernel_w adjacent columns, and the
+// next patch starts stride_w columns on:
 //
 //   | column 0 | column 1 | column 2 | column 3 |
 //   |<----------- patch 0 ---------->|
@@ -71,7 +72,7 @@ struct Conv2DStrip {
     }
   }
 
-  // Out of line, so that its loop has the registers to itself.
+  // This is not inlined, so that its loop has the registers to itself.
   UT_NOINLINE static void put_columns(int8_t* column, int count, const T* from) {
     const T* const end = from + count * Spec::in_c;
     do {

@@ -1,4 +1,5 @@
 // Depthwise convolution. Taps outside the image read `padding`, which holds the zero point.
+// window.hpp explains the fields of Spec.
 //
 // Lowered by  utcodegen/lowering/rules/weighted/depthwise.py
 // Reads       the input rows under the window
@@ -13,7 +14,7 @@
 namespace ut {
 inline namespace UT_RELEASE {
 
-// Any window. The microkernel gets a pointer to each tap, and computes one pixel.
+// This serves any window. The microkernel gets a pointer to each tap, and computes one pixel.
 template <class Spec, class Pixel, class T>
 struct DepthwiseConv2D {
   struct Params {

@@ -1,4 +1,4 @@
-// A dense layer, one input row at a time, read in place.
+// A dense layer. It takes one input row at a time, and reads it in place.
 //
 // Lowered by  utcodegen/lowering/rules/weighted/dense.py
 // Reads       all of input row y for output row y

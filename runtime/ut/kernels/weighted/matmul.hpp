@@ -5,8 +5,15 @@
 // Writes      up to Spec::tile rows at once
 // Scratch     whatever `Products` asks for
 //
-// `x` is Spec::rows rows of Spec::depth for each matrix. A row of `weights` is one whole matrix,
-// which has Spec::channels rows of Spec::depth. A batch has three axes, which may be broadcast.
+// Each matrix of `x` is a run of rows, while one row of `weights` holds a whole matrix, with a
+// vector for each output channel. The batch has three axes, any of which may be broadcast. Spec
+// has:
+//
+//   rows              The rows in each matrix of `x`.
+//   tile              The rows that are multiplied at once.
+//   batch_1, batch_2  The sizes of the second and third axes of the batch.
+//   x_0, x_1, x_2     The matrices of `x` in one step along each axis, or 0 to broadcast.
+//   w_0, w_1, w_2     The same for `weights`.
 #ifndef UT_RELEASE_KERNELS_MATMUL_HPP
 #define UT_RELEASE_KERNELS_MATMUL_HPP
 

@@ -1,5 +1,5 @@
-// Fits 8 bits to each batch of Spec::depth floats. It gives the codes less their zero point, as
-// floats, and each batch's scale.
+// Quantizes each batch of Spec::depth floats to 8 bits at run time, with a zero point of 0 if
+// Spec::symmetric. It outputs the codes less their zero point, as floats, and each batch's scale.
 //
 // Lowered by  utcodegen/lowering/rules/weighted/dynamic_range.py
 // Reads       a whole batch, and then each element again before it writes that element's code
@@ -24,7 +24,8 @@ struct Grid {
     return reach == 0.0f ? Grid{1.0f, 1.0f, 0} : Grid{reach / 127.0f, 127.0f / reach, 0};
   }
 
-  // In double, as LiteRT is: a range such as [-1, 1] puts the zero point within an ulp of a tie.
+  // This computes in double, as LiteRT does, because a range such as [-1, 1] puts the zero point
+  // within an ulp of a tie.
   static Grid asymmetric(float below, float above) {
     const float range = below + above;
     const double step = range == 0.0f ? 1 : static_cast<double>(range) / 255;

@@ -5,8 +5,14 @@
 // Writes      row by row, or with Spec::down up to Spec::tile rows at once
 // Scratch     none
 //
-// A tile is evenly spaced pixels, along a row or down a column, whose windows all lose the same
-// taps to the padding. Those taps are skipped. Pixels that are left over go one at a time.
+// A tile is a few evenly spaced pixels whose windows all lose the same taps to the padding. Those
+// taps are skipped. Pixels that are left over are computed one at a time.
+//
+// window.hpp explains the shapes in Spec, and micro/real/tile.hpp the tiling. Spec also has:
+//
+//   groups, depth  The groups of channels, and the input channels in each.
+//   by_lane        1 if each channel has an input of its own, as in a depthwise layer.
+//   down           1 if a tile runs down a column, and 0 if along a row.
 //
 //   weights:  [group][block of channels][kernel_h][kernel_w][depth][lane]
 #ifndef UT_RELEASE_KERNELS_REAL_CONV2D_HPP
@@ -101,7 +107,8 @@ struct RealConv2D {
     constexpr bool taps_touch = !checks && tap_step == Spec::depth;
     constexpr int runs = taps_touch ? 1 : Spec::kernel_w, run = Spec::kernel_w * Spec::depth / runs;
     const float* corner = checks ? row : row + columns[0] * Spec::in_c;
-    __asm__("" : "+r"(corner));  // or GCC fails to see which inputs neighbouring windows share
+    // Without this, GCC fails to see which inputs neighbouring windows share.
+    __asm__("" : "+r"(corner));
     real::unroll<runs, runs * run <= Spec::unroll ? runs : 1>([&](int kx) UT_INLINE_LAMBDA {
       if (checks && !columns.inside(kx)) {
         weights += tap_weights;

@@ -266,8 +266,8 @@
   asrs \high, \high, #8
 .endm
 
-// The same as ut_armv6m_dense_split for a wide layer. Each of its totals is one channel's sum plus 256
-// times the next total.
+// The same as ut_armv6m_dense_split for a wide layer. Each of its totals is one channel's sum plus
+// 256 times the next total.
 .macro ut_armv6m_dense_split_wide
   mov sum_0, whole_a
   mov sum_1, shifted_8

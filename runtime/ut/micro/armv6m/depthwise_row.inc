@@ -9,9 +9,9 @@
 // void name(const uint32_t* weights, const int8_t* const* rows, int8_t* out)
 //
 // `rows` has a pointer to the input row under each row of the window.
-.macro ut_armv6m_depthwise_row name:req, in_w:req, out_w:req, kernel_h:req, kernel_w:req, stride:req, \
-    pad_left:req, channels:req, dilation:req, input_zero_point:req, strip:req, head:req, \
-    turns:req, unrolled:req, UT_ARMV6M_SCALING_PARAMETERS
+.macro ut_armv6m_depthwise_row name:req, in_w:req, out_w:req, kernel_h:req, kernel_w:req, \
+    stride:req, pad_left:req, channels:req, dilation:req, input_zero_point:req, strip:req, \
+    head:req, turns:req, unrolled:req, UT_ARMV6M_SCALING_PARAMETERS
   ut_set .Lin_w, \in_w          // The pixels in an input row.
   ut_set .Lout_w, \out_w        // The pixels in an output row.
   ut_set .Lkernel_h, \kernel_h  // The rows of the window.

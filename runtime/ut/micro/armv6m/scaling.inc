@@ -5,7 +5,8 @@
 
 #include "thumb.inc"
 
-#define UT_ARMV6M_SCALING_PARAMETERS doubt_bits:req, rounds_once:req, zero_point:req, low:req, high:req
+#define UT_ARMV6M_SCALING_PARAMETERS \
+    doubt_bits:req, rounds_once:req, zero_point:req, low:req, high:req
 #define UT_ARMV6M_SCALING_ARGUMENTS \doubt_bits, \rounds_once, \zero_point, \low, \high
 
 // Declares the parameters and the registers of every routine that requantizes.
@@ -83,8 +84,8 @@
 .endm
 
 // Defines the exact path as the function `symbol`, which rescales distance + base as `rescale_for`
-// in sums.hpp does. Only ut_armv6m_scale_rare calls it, so it has a convention of its own: it takes r0
-// and r2, returns r7, and keeps every other register. Its stack holds only r1-r4.
+// in sums.hpp does. Only ut_armv6m_scale_rare calls it, so it has a convention of its own: it
+// takes r0 and r2, returns r7, and keeps every other register. Its stack holds only r1-r4.
 .macro ut_armv6m_define_rescale symbol:req, rounds_once:req
   ut_register packed, r0  // Points at the channel's multiplier, which its base follows.
   ut_register distance, r2

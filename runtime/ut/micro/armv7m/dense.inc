@@ -4,8 +4,8 @@
 #include "scaling.inc"
 
 // void name(const uint32_t* weights, const int8_t* in, int8_t* out, uint32_t excess)
-.macro ut_armv7m_dense name:req, depth:req, channels:req, narrow:req, weight_offset:req, outliers:req, \
-    shared_scales:req, unroll:req, turns:req, UT_DSP_SCALING_PARAMETERS
+.macro ut_armv7m_dense name:req, depth:req, channels:req, narrow:req, weight_offset:req, \
+    outliers:req, shared_scales:req, unroll:req, turns:req, UT_DSP_SCALING_PARAMETERS
   ut_set .Ldepth, \depth        // The input codes, at least 4.
   ut_set .Lchannels, \channels  // The outputs.
   ut_set .Lnarrow, \narrow      // 1 if the weights are small enough to add two products in one MUL.

@@ -17,8 +17,8 @@
 #include "scaling.inc"
 
 // void name(const uint32_t* weights, const int8_t* const* rows, int8_t* out)
-.macro ut_armv7m_depthwise_row name:req, in_w:req, out_w:req, kernel_h:req, kernel_w:req, stride:req, \
-    pad_left:req, channels:req, input_zero_point:req, block:req, head:req, turns:req, \
+.macro ut_armv7m_depthwise_row name:req, in_w:req, out_w:req, kernel_h:req, kernel_w:req, \
+    stride:req, pad_left:req, channels:req, input_zero_point:req, block:req, head:req, turns:req, \
     UT_DSP_SCALING_PARAMETERS
   ut_set .Lin_w, \in_w          // The pixels in an input row.
   ut_set .Lout_w, \out_w        // The pixels in an output row.

@@ -3,9 +3,9 @@
 #include "scaling.inc"
 
 // void name(const uint32_t* weights, const int8_t* tile, int8_t* out, int pixels)
-.macro ut_armv7m_gemm name:req, steps:req, channels:req, stride:req, step_bytes:req, pixel_bytes:req, \
-    wide:req, outliers:req, head:req, unroll:req, tail:req, tail_head:req, tail_unroll:req, \
-    UT_DSP_SCALING_PARAMETERS
+.macro ut_armv7m_gemm name:req, steps:req, channels:req, stride:req, step_bytes:req, \
+    pixel_bytes:req, wide:req, outliers:req, head:req, unroll:req, tail:req, tail_head:req, \
+    tail_unroll:req, UT_DSP_SCALING_PARAMETERS
   ut_set .Lsteps, \steps              // The steps in a patch. Each is two of its elements.
   ut_set .Lchannels, \channels        // The output channels to compute for each pixel.
   ut_set .Lstride, \stride            // The codes from one output pixel to the next.

@@ -1,7 +1,7 @@
 // A matrix times a vector on the DSP extension, and the C++ twin of matvec.inc. The results are
 // 32-bit sums, which the caller scales.
 //
-// Packed by  utcodegen/lowering/matvec.py
+// Packed by  utcodegen/isa/dsp/matvec.py
 //
 // The weights are laid out as for Dense in gemm.hpp, but without multipliers and extras.
 #ifndef UT_RELEASE_MICRO_DSP_MATVEC_HPP

@@ -67,7 +67,8 @@ struct StripConv2D {
 };
 
 // A convolution with a 1x1 window, where each input pixel already is a patch. The pixels are still
-// copied, a tile at a time, so that the output may overwrite the input.
+// copied, a tile at a time, so that the output may overwrite the input. A tile is Spec::tile
+// pixels, and window.hpp explains the other fields.
 //
 // Reads       a tile of pixels, before any of their results is written
 // Writes      tile by tile

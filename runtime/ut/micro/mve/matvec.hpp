@@ -1,7 +1,7 @@
 // A matrix times a vector on Helium, to 32-bit sums that are not requantized. This file calls
 // matvec.inc, and has its C++ twin.
 //
-// Packed by  utcodegen/lowering/matvec.py
+// Packed by  utcodegen/isa/mve/matvec.py
 //
 // The rows are packed in quads of four. Each row's offset is added to its sum, and zeros fill the
 // last step.

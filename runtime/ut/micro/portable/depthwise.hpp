@@ -8,6 +8,8 @@ namespace ut {
 inline namespace UT_RELEASE {
 namespace portable {
 
+// There are Spec::channels outputs, Spec::multiplier for each input channel. filters.hpp explains
+// the other fields of Spec.
 template <class Spec, class Filters>
 struct DepthwisePixel {
   using Params = Filters;

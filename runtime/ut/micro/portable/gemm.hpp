@@ -9,9 +9,9 @@ namespace ut {
 inline namespace UT_RELEASE {
 namespace portable {
 
-// The inner loop: `Count` codes of each of `Pixels` patches against `Channels` filters.
+// The inner loop multiplies `Count` codes of each of `Pixels` patches by `Channels` filters.
 struct Products {
-  static constexpr int pixels = 2, channels = 2;  // the most that it takes at once
+  static constexpr int pixels = 2, channels = 2;  // It takes at most these at once.
 
   template <int Pixels, int Channels, int Depth, int Count, class T, class Weight>
   UT_INLINE static void add(uint32_t* lanes, const T* in, const Weight* weights) {
@@ -24,6 +24,8 @@ struct Products {
   }
 };
 
+// Computes Spec::channels outputs for each pixel. Output pixels lie Spec::stride codes apart.
+// filters.hpp explains the other fields of Spec.
 template <class Spec, class Filters, class Loop>
 struct Gemm {
   using Params = Filters;
@@ -48,7 +50,7 @@ struct Gemm {
     }
   }
 
-  // As a dense layer.
+  // A dense layer calls this, with its input as the only patch.
   UT_INLINE static void run(const Params& filters, const T* in, T* out) {
     multiply_rows<1>(filters, 0, in, out);
   }
@@ -58,7 +60,8 @@ struct Gemm {
 
   template <int Pixels>
   UT_NOINLINE static void multiply_rows(const Params& filters, int first, const T* in, T* out) {
-    // The part of the weights that is not stored adds the same to every channel.
+    // Spec::weight_offset is missing from every stored weight, so it adds the same amount to every
+    // channel.
     Sum shared[Pixels];
     repeat<Pixels>([&](int pixel) UT_INLINE_LAMBDA {
       shared[pixel] = 0;

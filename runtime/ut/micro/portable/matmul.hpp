@@ -1,6 +1,13 @@
-// Integer rows times a matrix that is read as it lies, for kernels/weighted/matmul.hpp.
+// Multiplies integer rows by a matrix that is not packed, for kernels/weighted/matmul.hpp.
 //
-// `Dots` gives the sums of `Rows` rows by Spec::lanes channels. An instruction set has its own.
+// `Dots` gives the sums of `Rows` rows by a few channels. An instruction set can supply a quicker
+// loop for that. Spec has:
+//
+//   depth, channels  The length of a row, and the outputs for each row.
+//   lanes            The channels that are summed at once.
+//   per_channel      1 if each channel has its own multiplier and shift.
+//   rounding         How sums are rescaled, as a `Rounding` of sums.hpp.
+//   centred          1 if both zero points are 0.
 #ifndef UT_RELEASE_MICRO_PORTABLE_MATMUL_HPP
 #define UT_RELEASE_MICRO_PORTABLE_MATMUL_HPP
 
@@ -30,7 +37,7 @@ class Dots {
  public:
   UT_INLINE Dots(const T* x, ZeroPoints zero) : x_(x), zero_(Spec::centred ? ZeroPoints{} : zero) {}
 
-  // From element `First` on.
+  // Adds the products from element `First` on.
   template <int First = 0, class Weight, class Sum>
   UT_INLINE void add(const Weight* weights, Sum* sums) const {
     repeat<Spec::depth - First, 4>([&](int k) UT_INLINE_LAMBDA {
@@ -47,8 +54,9 @@ class Dots {
   ZeroPoints zero_;
 };
 
-// For a `Loop` that takes Loop::step int8 elements at a time. The rows are centred and widened
-// once, into scratch, so the weights' zero point takes the same from every sum of a row.
+// These are the dots for a `Loop` that takes Loop::step int8 elements at a time. Each row has its
+// zero point subtracted and is widened once, into scratch. The weights' zero point then takes the
+// same amount from every sum of a row.
 //
 //   scratch:  | a step of row 0 | a step of row 1 | the next of row 0 | ...
 template <class Spec, int Rows, class Loop>
@@ -122,7 +130,7 @@ struct MatMul {
         codes[i] = params.output.code(
             scaled_sum<Spec::rounding>(sum, params.multipliers[scale], params.shifts[scale]));
       });
-      // Stores come last, since each could change `params` for all that the compiler knows.
+      // The stores come last, because the compiler must assume that each could change `params`.
       repeat<Rows * Spec::lanes>([&](int i) UT_INLINE_LAMBDA {
         out[i / Spec::lanes * Spec::channels + first + i % Spec::lanes] = codes[i];
       });

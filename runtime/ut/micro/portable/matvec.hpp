@@ -1,9 +1,9 @@
-// A matrix times a vector, to raw sums, in plain C++.
+// Multiplies a matrix by a vector of Spec::depth elements in plain C++. The sums are not rescaled.
 //
-// Packed by  utcodegen/lowering/matvec.py
+// Packed by  utcodegen/isa/portable/matvec.py
 //
-// Every MatVec takes its rows in quads of four, and computes `quads` of them from quad `first`.
-// Integer sums are unsigned, so that they may wrap.
+// Every MatVec takes its rows in groups of four, called quads. It computes `quads` of them,
+// starting at quad `first`. Integer sums are unsigned, so that they may wrap.
 #ifndef UT_RELEASE_MICRO_PORTABLE_MATVEC_HPP
 #define UT_RELEASE_MICRO_PORTABLE_MATVEC_HPP
 
@@ -36,7 +36,7 @@ struct MatVec {
   }
 };
 
-// Three multiplies for four MACs, as armv6m/dense.hpp explains, where the sums fit in 24 bits.
+// Does four MACs with three multiplies, as armv6m/dense.hpp explains. The sums must fit 24 bits.
 //
 //   quad:  | step | step | ... | 4 offsets |
 //   step:  | r0 r1 r2 r3 |   one element's weights, each raised by 128
@@ -59,7 +59,7 @@ struct WordMatVec {
   }
 
  private:
-  // Not inlined, which leaves its loop all of the Cortex-M0's few registers.
+  // This is not inlined, so that its loop has all of the Cortex-M0's few registers.
   UT_NOINLINE static void sum_quad(const uint32_t* words, const int8_t* in, uint32_t excess,
                                    Sum* sums) {
     uint32_t upper = 0 - excess * 0x101, whole = upper * 0x10001, reversed = whole;

@@ -65,7 +65,7 @@ struct Pair {
   UT_INLINE Pair conjugate() const { return {re, F::difference(0, im)}; }
   UT_INLINE Pair half_sum(Pair z) const { return {F::half_sum(re, z.re), F::half_sum(im, z.im)}; }
 
-  // Half the conjugate of the difference.
+  // Returns half the conjugate of the difference.
   UT_INLINE Pair half_mirror(Pair z) const {
     return {F::half_difference(re, z.re), F::half_difference(z.im, im)};
   }
@@ -74,16 +74,17 @@ struct Pair {
     return {F::rounded(F::product(re, fraction)), F::rounded(F::product(im, fraction))};
   }
 
-  // By a point on the unit circle.
+  // Rotates this point by multiplying it with one on the unit circle.
   UT_INLINE Pair turned(Pair by) const {
     return {F::rounded(F::product(re, by.re) - F::product(im, by.im)),
             F::rounded(F::product(re, by.im) + F::product(im, by.re))};
   }
 
-  // The rest serve int16 alone.
+  // The remaining members are only for int16.
   UT_INLINE uint32_t energy() const { return as_unsigned(re * re) + as_unsigned(im * im); }
 
-  // Bits that either magnitude has, in whichever half of the word.
+  // Returns the bits that are set in either magnitude. Callers must look in both halves of the
+  // word.
   UT_INLINE uint32_t magnitude_bits() const { return __builtin_abs(re) | __builtin_abs(im); }
 
   UT_INLINE Pair operator<<(int bits) const {

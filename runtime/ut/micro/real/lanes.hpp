@@ -1,4 +1,4 @@
-// A few floats in registers, each of another channel. On Helium, four are one vector.
+// A few floats in registers, one for each of several channels. On Helium, four are one vector.
 //
 // Weights become floats as they are loaded, from float, int8_t or the bits of a finite half.
 #ifndef UT_RELEASE_MICRO_REAL_LANES_HPP
@@ -38,7 +38,7 @@ UT_INLINE float widen(Half bits) {
 #endif
 }
 
-// As `repeat`, but only an FPU gains from unrolling.
+// Works as `repeat` does, but unrolls only with an FPU, since nothing else gains from it.
 template <int Count, int Unroll = Count, class Body>
 UT_INLINE void unroll(const Body& body) {
 #if UT_FPU
@@ -52,7 +52,7 @@ template <int Count>
 struct Lanes {
   float values[Count];
 
-  // From every `Step`th element.
+  // Loads every `Step`th element.
   template <int Step = 1, class T>
   UT_INLINE static Lanes at(const T* from) {
     Lanes lanes;
@@ -60,7 +60,7 @@ struct Lanes {
     return lanes;
   }
 
-  // From adjacent elements, which `from` then moves past.
+  // Loads adjacent elements, and moves `from` past them.
   template <class T>
   UT_INLINE static Lanes take(const T*& from) {
     from += Count;
@@ -68,7 +68,8 @@ struct Lanes {
   }
 
   // A Cortex-M4 takes three cycles for a multiply-add, but one each to multiply and to add if other
-  // work comes between. Left to order them, compilers run out of registers.
+  // work comes between. The order is fixed here, because compilers run out of registers when they
+  // choose it.
   template <bool Split, class Factor>
   UT_INLINE void add_product(const Lanes& a, const Factor& b) {
 #if UT_FPU && defined(__ARM_ARCH_7EM__)

@@ -1,4 +1,5 @@
-// Float rows times a matrix that is read as it lies, for kernels/weighted/matmul.hpp.
+// Multiplies float rows by a matrix that is not packed, for kernels/weighted/matmul.hpp. A row has
+// Spec::depth elements. tile.hpp explains the other fields of Spec.
 #ifndef UT_RELEASE_MICRO_REAL_MATMUL_HPP
 #define UT_RELEASE_MICRO_REAL_MATMUL_HPP
 

@@ -1,6 +1,7 @@
-// A matrix of floats or of int8 codes times a float vector, called as portable/matvec.hpp is.
+// Multiplies a matrix of floats or int8 codes by a vector of Spec::depth floats. It is called as
+// portable/matvec.hpp is. Spec::split is 1 to multiply and add in separate instructions.
 //
-// Packed by  utcodegen/lowering/matvec.py
+// Packed by  utcodegen/isa/portable/matvec.py
 #ifndef UT_RELEASE_MICRO_REAL_MATVEC_HPP
 #define UT_RELEASE_MICRO_REAL_MATVEC_HPP
 
@@ -16,7 +17,7 @@ struct MatVec {
 
   struct Params {
     const Weight* weights;  // [quad][Spec::depth][4]
-    const float* endings;   // for each quad 4 offsets and, if Spec::scaled, 4 scales
+    const float* endings;   // Each quad has 4 offsets and, if Spec::scaled, 4 scales.
   };
 
   UT_NOINLINE static void run(const Params& params, const float* in, int first, int quads,

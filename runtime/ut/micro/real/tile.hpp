@@ -1,4 +1,10 @@
-// The float sums of `Pixels` pixels by Spec::lanes channels, which stay in registers.
+// The float sums of a few pixels by a few channels, which stay in registers. Spec has:
+//
+//   channels                 The output channels, or those of one group.
+//   lanes, tile              The channels and the pixels that are summed at once.
+//   unroll                   The inputs that one turn of the inner loop takes.
+//   split                    1 to multiply and add in separate instructions. lanes.hpp says why.
+//   clamps_low, clamps_high  1 if the activation has a lower or an upper bound.
 //
 // Lowered by  utcodegen/lowering/float_tile.py
 #ifndef UT_RELEASE_MICRO_REAL_TILE_HPP
@@ -14,7 +20,8 @@ struct Bounds {
   float low, high;
 };
 
-// Channels go in blocks of Spec::lanes. Where they do not divide, the last block starts early.
+// Channels go in blocks of Spec::lanes. If they do not divide evenly, the last block starts early
+// and overlaps the one before.
 template <class Spec>
 struct Blocks {
   static constexpr int count = (Spec::channels + Spec::lanes - 1) / Spec::lanes;
