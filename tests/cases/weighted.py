@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tests.cases.net import NONE, RELU, RELU6, RELU_N1_TO_1, SAME, VALID, window_options
+from tests.cases.net import NONE, RELU, RELU6, RELU_N1_TO_1, SAME, VALID, Net, window_options
 
 CHANNELS = (1, 2, 3, 4, 5, 7, 8, 9, 12, 15, 16, 17, 31, 32, 33)
 DEPTHS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 35, 47, 64, 65, 129, 258, 530)
@@ -187,3 +187,15 @@ def dense_sweep(net):
     for depth in (*DEPTHS, 2100):
         rows = net.pick((1,), (1,), (1,), (2,), (3,), (2, 3))
         dense(net, net.input((*rows, depth)), net.pick(*CHANNELS), keep_dims=net.pick(True, False))
+
+
+def small_mobilenet(side=24):
+    """Returns a network with the layers and the weights that users usually bring."""
+    net, usual = Net(), {"style": "usual", "activation": RELU, "per_channel": True}
+    x = conv(net, net.input((1, side, side, 3), 0.02, -128), 8, stride=(2, 2), **usual)
+    x = conv(net, x, 16, **usual)
+    for channels, kernel, stride in (32, 3, 1), (64, 3, 2), (64, 5, 1):
+        x = depthwise(net, x, (kernel, kernel), (stride, stride), **usual)
+        x = conv(net, x, channels, (1, 1), **usual)
+    dense(net, x, 10, depth=(side // 4) ** 2 * 64, **usual)
+    return net

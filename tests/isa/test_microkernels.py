@@ -9,7 +9,9 @@ import pytest
 from tests import needs, running
 from tests.cases import sweep, weighted
 from tests.cases.net import Net
+from utcodegen.driver.fitting import Fitting
 from utcodegen.runners.unicorn_machine import Machine
+from utcodegen.targets import Memory, find_board
 from utcodegen.verification.execution import harness_input
 from utcodegen.verification.profiling import measure
 
@@ -20,15 +22,7 @@ OTHER_TYPES = [("cortex-m4", f"{kind}_weighted") for kind in ("int16", "int4", "
 
 @pytest.fixture
 def typical(tmp_path):
-    """A small MobileNet."""
-    net, usual = Net(), {"style": "usual", "activation": 1, "per_channel": True}
-    x = weighted.conv(net, net.input((1, 24, 24, 3), 0.02, -128), 8, stride=(2, 2), **usual)
-    x = weighted.conv(net, x, 16, **usual)
-    for channels, kernel, stride in (32, 3, 1), (64, 3, 2), (64, 5, 1):
-        x = weighted.depthwise(net, x, (kernel, kernel), (stride, stride), **usual)
-        x = weighted.conv(net, x, channels, (1, 1), **usual)
-    weighted.dense(net, x, 10, depth=6 * 6 * 64, **usual)
-    return net.save(tmp_path / "typical.tflite")
+    return weighted.small_mobilenet().save(tmp_path / "typical.tflite")
 
 
 def disassembly(build, tmp_path):
@@ -60,6 +54,15 @@ def innermost_loops(build, tmp_path):
 def test_innermost_loops_fit_1_kib(core, name, tmp_path):
     build = running.compiled(sweep(name, 5).save(tmp_path / "m.tflite"), board=core)
     assert max(loop[-1][0] + 4 - loop[0][0] for loop in innermost_loops(build, tmp_path)) <= 1024
+
+
+@pytest.mark.parametrize("core", running.CORES)
+def test_a_smaller_code_cache_gets_shorter_loops(core, typical, tmp_path, monkeypatch):
+    target = replace(find_board(core).core.target, flash=Memory(code_cache_bytes=512))
+    monkeypatch.setattr(Fitting, "target", target)
+    build = running.compiled(typical, board=core)
+    assert max(loop[-1][0] + 4 - loop[0][0] for loop in innermost_loops(build, tmp_path)) <= 512
+    assert running.check_on_arm(build).mismatch is None
 
 
 def m7_cycles_per_mac(path, core, tmp_path):
