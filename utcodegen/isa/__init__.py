@@ -17,7 +17,7 @@ _VECTOR: dict[str, type[Backend]] = {"mve": Helium}
 
 
 def backends_for(target: Target) -> tuple[Backend, ...]:
-    """All of these offer kernels for each layer, and the lowering takes the best offer."""
+    """Returns the backends that offer kernels for each layer. The lowering takes the best."""
     scalar, vector = (
         [backend for name, backend in group.items() if name in target.instruction_sets]
         for group in (_SCALAR, _VECTOR)

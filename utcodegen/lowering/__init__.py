@@ -16,7 +16,8 @@ from utcodegen.ops.layout import Reshape
 from utcodegen.program import Buffer, Call, Port, Program
 from utcodegen.targets import Target
 
-_SCRATCH_WORTH_DOUBLE = 2048  # bytes, which a kernel must save to be let take twice as long
+# Under `--optimize ram`, a kernel may take twice as long if it saves this many bytes of scratch.
+_SCRATCH_WORTH_DOUBLE = 2048
 _PREFERENCES: dict[str, Callable[[Call], tuple[float, ...]]] = {
     "speed": lambda call: (call.cycles, call.flash_bytes),
     # Scratch is worth saving, but not at any price in time.
@@ -28,7 +29,10 @@ _PREFERENCES: dict[str, Callable[[Call], tuple[float, ...]]] = {
 def lower(
     graph: Graph, target: Target, backends: Sequence[Backend], objective: str, tall_signals: bool
 ) -> Program:
-    """`backends` offer the kernels of the target's instruction sets."""
+    """Turns a graph into kernel calls, taking for each node the offer that best suits `objective`.
+
+    `backends` offer the kernels of the target's instruction sets.
+    """
     inputs = [Port(x, Buffer(f"in_{i}", x.type.nbytes)) for i, x in enumerate(graph.inputs)]
     homes = [
         Home(Buffer(f"state_{i}", s.old.type.nbytes, initial=s.initial), s.old, s.new)

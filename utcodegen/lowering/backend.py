@@ -34,35 +34,38 @@ class Backend:
     # Microkernels: inner loops, which a rule puts into one of the drivers in `ut/kernels`.
 
     def gemms(self, product: Product) -> Iterable[Gemm]:
-        """Multiply a tile of gathered patches by the filters of a convolution."""
+        """Offers loops that multiply a tile of gathered patches by a convolution's filters."""
         return ()
 
     def strips(self, product: Product, geometry: Geometry) -> Iterable[Strip]:
-        """The same, for patches that overlap and so can share their gathered columns."""
+        """Offers the same for patches that overlap, and so can share their gathered columns."""
         return ()
 
     def dense(self, filters: Filters) -> Iterable[Microkernel]:
-        """Multiply one row of the input, read in place, by all the filters."""
+        """Offers loops that multiply one row of the input, read in place, by all the filters."""
         return ()
 
     def depthwise_pixels(self, filters: Filters, geometry: Geometry) -> Iterable[Microkernel]:
-        """Compute every channel of one output pixel of a depthwise convolution."""
+        """Offers loops that compute every channel of one pixel of a depthwise convolution."""
         return ()
 
     def depthwise_rows(self, filters: Filters, geometry: Geometry) -> Iterable[Microkernel]:
-        """Compute a whole output row of a depthwise convolution."""
+        """Offers loops that compute a whole output row of a depthwise convolution."""
         return ()
 
     def matvecs(self, matrix: Matrix) -> Iterable[Microkernel]:
-        """Multiply a matrix by a vector, to sums that a recurrent layer then rescales itself."""
+        """Offers loops that multiply a matrix by a vector.
+
+        A recurrent layer rescales the sums itself.
+        """
         return ()
 
     def matmul_loops(self, x: TensorType) -> Iterable[InnerLoop]:
-        """Sum the products of two computed tensors of this type, in 32 bits."""
+        """Offers loops that sum the products of two computed tensors of this type, in 32 bits."""
         return ()
 
     def history_loops(self, weights: Array) -> Iterable[InnerLoop]:
-        """Shift the history of an SVDF's filters, and sum its products with these weights."""
+        """Offers loops that shift an SVDF's history and sum its products with these weights."""
         return ()
 
     # Whole kernels, which bring a driver of their own.
@@ -79,13 +82,16 @@ class Backend:
         return ()
 
     def reduced_sums(self, layer: Layer, op: Sum) -> Iterable[Call]:
-        """A SUM or a MEAN of codes, whose total fits 32 bits."""
+        """Offers kernels for a SUM or a MEAN of codes whose total fits 32 bits."""
         return ()
 
     def fitted_sums(self, layer: Layer, twin: Functor, spec: Spec) -> Iterable[Call]:
-        """An int8 ADD or SUB that `twin`, a `ut::element::FittedSum` with this Spec, computes."""
+        """Offers kernels for an int8 ADD or SUB.
+
+        `twin` is the C++ that computes it, a `ut::element::FittedSum` with this Spec.
+        """
         return ()
 
     def elementwise_products(self, layer: Layer, requant: Requant) -> Iterable[Call]:
-        """An int8 MUL whose products can be requantized in 32 bits."""
+        """Offers kernels for an int8 MUL whose products can be requantized in 32 bits."""
         return ()

@@ -12,7 +12,7 @@ from utcodegen.lowering.loop_nest import Axis, merged
 from utcodegen.program import CppType
 
 HEADER = "ut/blocks.hpp"
-_WORD = 4  # every buffer starts on one
+_WORD = 4  # Every buffer starts on a word.
 
 
 class Block(NamedTuple):
@@ -30,7 +30,7 @@ def alignment(*offsets: int) -> int:
 
 
 def copy(axes: Iterable[Axis], itemsize: int, *offsets: int) -> Block:
-    """Each axis has its steps, in elements, through the target and through the source.
+    """Describes a copy. Each axis has its steps, in elements, through the target and the source.
 
     The block's first elements may lie any sum of multiples of `offsets` from the start of a buffer.
     """
@@ -48,7 +48,7 @@ def copy(axes: Iterable[Axis], itemsize: int, *offsets: int) -> Block:
 
 
 def fill(count: int, element: Array, *offsets: int) -> CppType:
-    """The bytes of `element` must repeat from word to word."""
+    """Describes a fill with copies of `element`, whose bytes must repeat from word to word."""
     pattern = np.frombuffer(element.tobytes() * _WORD, "<u4")[0]
     align = alignment(element.itemsize * math.gcd(count, *offsets))
     return CppType("ut::Fill", HEADER, (count * element.itemsize, align, f"{pattern:#x}"))

@@ -13,7 +13,7 @@ from utcodegen.program import Buffer, Call, CppType, Fields, Program, Read
 
 _HEADER = "ut/kernels/control.hpp"
 
-# Lowers a graph whose inputs are in the given buffers.
+# This function lowers a graph whose inputs are in the given buffers.
 LowerPart = Callable[[Graph, Mapping[Value, Buffer], Sequence[Home]], Program]
 
 
@@ -31,7 +31,7 @@ def control_flow(op: ControlFlow, layer: Layer, lower_part: LowerPart) -> Call:
         return lower_part(graph, dict(zip(graph.inputs, sources, strict=True)), homes)
 
     def copying(targets: list[Buffer]) -> Program:
-        """From the first operands."""
+        """Returns a part that copies the node's first inputs into `targets`."""
         values = tuple(Value(value.name, value.type) for value in node.inputs[: len(targets)])
         return part(Graph((), values, values), operands[: len(targets)], targets)
 

@@ -31,7 +31,11 @@ def unary_calls(layer: Layer, method: str, functor: Functor, index: int = 0) -> 
 def binary_calls(
     layer: Layer, method: str, functor: Functor, domain: CppType | None = None
 ) -> Iterator[Call]:
-    """With a `domain`, the call fails unless that accepts all of the second input."""
+    """Offers calls that apply `functor` to two inputs, which may broadcast.
+
+    If a `domain` is given, the call fails at run time unless that type accepts every element of the
+    second input.
+    """
     reads, axes = broadcast(layer)
     loops = nest(Axis(a.length, a.step_a, b.step_a) for a, b in zip(*axes, strict=True))
     for unroll in _unrollings(functor, reads, most=8):
@@ -42,7 +46,7 @@ def binary_calls(
 
 
 def broadcast(layer: Layer) -> tuple[tuple[Read, ...], list[list[Axis]]]:
-    """How each input is read, and its steps along one row of the output."""
+    """Returns how each input is read, and its steps along one row of the output."""
     (out,) = layer.node.output_types
     axis = row_axis(out.shape)
     inner = 0 if axis is None else axis + 1
@@ -57,7 +61,11 @@ def broadcast(layer: Layer) -> tuple[tuple[Read, ...], list[list[Axis]]]:
 
 
 def or_table(rule: Rule = lambda op, layer: ()) -> Rule:
-    """Uses a table where only one byte varies. One with wide entries has to be worth its flash."""
+    """Wraps a rule so that it offers a lookup table where the only varying input is a byte.
+
+    A table of bytes replaces the rule's own offers. A table with wider entries competes with them,
+    and only if the output is large enough to be worth its flash.
+    """
 
     def offer(op: Any, layer: Request) -> Iterator[Call]:
         node, (out,) = layer.node, layer.node.output_types
@@ -76,7 +84,10 @@ def or_table(rule: Rule = lambda op, layer: ()) -> Rule:
 
 
 def unary_rule(method: str, functor: Callable[[Any, TensorType, TensorType], Functor]) -> Rule:
-    """`functor` takes the operator and the types of its input and output."""
+    """Makes the rule for a function of one element.
+
+    `functor` takes the operator and the types of its input and output.
+    """
 
     def offer(op: Any, layer: Request) -> Iterator[Call]:
         yield from unary_calls(
@@ -92,7 +103,7 @@ def _element_bytes(functor: Functor, reads: tuple[Read, ...]) -> int:
 
 
 def _unrollings(functor: Functor, reads: tuple[Read, ...], most: int) -> set[int]:
-    """The quickest that is worth its flash, and the smallest."""
+    """Returns the unrolling with the least code, and the fastest one that is worth its flash."""
     fitting = (
         n for n in (2, 4, 8) if n <= most and n * _element_bytes(functor, reads) <= _TURN_BYTES
     )

@@ -14,13 +14,16 @@ from utcodegen.ops.weighted.base import Weighted, accumulator_range, usable_bias
 
 @dataclass(frozen=True, eq=False)
 class Filters:
-    """The accumulator of channel c is `weights[c] @ codes + offsets[c]`."""
+    """The constants of a weighted layer.
 
-    weights: Integers  # [channel, depth], less their zero point
+    The accumulator of channel c is `weights[c] @ codes + offsets[c]`.
+    """
+
+    weights: Integers  # [channel, depth], with their zero point subtracted
     bias: Integers
     input_zero_point: int
     requant: Requant  # with a multiplier for every channel
-    dtype: np.dtype[Any] = INT8  # of the input and the output
+    dtype: np.dtype[Any] = INT8  # the type of both the input and the output
     weight_bits: int = 8
 
     @classmethod
@@ -42,9 +45,9 @@ class Filters:
         return filters if op.rounds_to_even else filters._in_32_bits() or filters
 
     def _with_plain_constants(self) -> Self:
-        """A channel that gives one code whatever the input needs no weights, and no large bias.
+        """Drops the weights, and any large bias, of each channel whose output never varies.
 
-        So a dead filter whose bias is at the end of its type does not make the layer overflow.
+        Otherwise a dead filter whose bias is at the end of its type would make the layer overflow.
         """
         requant, is_huge = self.requant, self.is_constant & ~self.never_wraps
         halving = replace(
@@ -61,7 +64,11 @@ class Filters:
         )
 
     def _in_32_bits(self) -> Self | None:
-        """The same codes from the usual requantization, which rounds once if no shift follows."""
+        """Restates a layer that rounds once with the usual requantization, or returns None.
+
+        The usual one also rounds just once if no right shift follows it, so it can give the same
+        codes.
+        """
         once, constant = self.requant, self.is_constant
         if not self.rounds_once or once.zero_point:
             return None
@@ -92,17 +99,17 @@ class Filters:
 
     @property
     def rounds_to_even(self) -> bool:
-        """Whether it can land on a half, and must round that as ONNX does."""
+        """Whether a result can land exactly on a half, which must then round to even as in ONNX."""
         return isinstance(self.requant, EvenRequant)
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is the usual int8 layer."""
+        """Whether the codes and the weights are int8, and the weights need no offset."""
         return (self.dtype, self.weight_bits, self.weight_offset) == (INT8, 8, 0)
 
     @cached_property
     def weight_offset(self) -> int:
-        """What must come off the weights for them to fit `weight_bits` as signed numbers."""
+        """The amount to subtract from the weights to make them signed numbers of `weight_bits`."""
         top, least, greatest = (
             2 ** (self.weight_bits - 1) - 1,
             self.weights.min(),
@@ -122,12 +129,12 @@ class Filters:
 
     @cached_property
     def never_wraps(self) -> NDArray[np.bool]:
-        """Per channel, whether neither the sum nor its requantization can overflow."""
+        """For each channel, whether both the sum and its requantization are safe from overflow."""
         return self.requant.fits_32_bits(self.range)
 
     @property
     def can_overflow(self) -> bool:
-        """Such a layer needs the portable kernels, which can sum in 64 bits and saturate."""
+        """Whether the layer needs the portable kernels, which can sum in 64 bits and saturate."""
         return not self.never_wraps.all()
 
     @property
@@ -140,7 +147,7 @@ class Filters:
         return np.asarray(lowest == highest)
 
     def select(self, channels: Integers) -> Self:
-        """These channels, in this order."""
+        """Returns the filters of just these channels, in this order."""
         requant = replace(
             self.requant,
             multiplier=self.requant.multiplier[channels],

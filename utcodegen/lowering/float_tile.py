@@ -13,7 +13,7 @@ from utcodegen.program import Fields, RowAccess
 from utcodegen.targets import Target
 
 _MOST_LANES = 4
-_MOST_PIXELS = 5  # whose sums, with the operands and products of one step, fit in 32 registers
+_MOST_PIXELS = 5  # Their sums and one step's operands and products just fit the 32 registers.
 _LOOP_OVERHEAD_BYTES = 124  # the code of a loop besides its steps, with a margin
 _MOST_UNROLLED = 8
 _FINISH = Work(loads=1, floats=2, alu=3, stores=1)  # adds the bias to a sum, clamps and stores it
@@ -31,7 +31,10 @@ class Tile:
 
     @classmethod
     def offered(cls, layer: Request, channels: int, by_lane: bool = False) -> Iterator[Self]:
-        """The first is the least code. Without an FPU there are no registers to tile for."""
+        """Yields the tiles worth trying, starting with the one that takes the least code.
+
+        Without an FPU that is the only one, since there are no float registers to keep sums in.
+        """
         target = layer.target
         yield cls(target, channels, 1, 1, 1)
         if not target.fpu:
@@ -87,13 +90,16 @@ class Tile:
 
 
 def bounds_fields(activation: Activation) -> Fields:
-    """A `ut::real::Bounds`."""
+    """Returns the initializer of a `ut::real::Bounds`."""
     low, high = activation.value
     return Fields(low=low, high=high)
 
 
 def whole_tiles(rows: RowAccess, tile_rows: int) -> RowAccess:
-    """The last row of a tile is written while the input of its first is still needed."""
+    """Widens a row access for a kernel that computes `tile_rows` output rows at once.
+
+    The last row of a tile is written while the input of its first row is still needed.
+    """
     earlier = (tile_rows - 1) * rows.stride
     return replace(rows, extent=rows.extent + earlier, before=rows.before + earlier)
 

@@ -1,4 +1,7 @@
-"""The folds and finishes of `ut/folds.hpp`, for pooling and reductions."""
+"""Describes pooling and reductions in the terms of `ut/folds.hpp`.
+
+A fold combines elements into a total, and a finish turns that total into a result.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -17,12 +20,12 @@ from utcodegen.ops.reduce import Extreme, ExtremePosition, Mean, Product, Reduce
 from utcodegen.program import Argument, CppType, Fields, cpp_type
 
 _L2_HEADER = "ut/kernels/l2_norm.hpp"
-_HALFWORD_TERMS = 256  # whose sum fits in 16 bits
+_HALFWORD_TERMS = 256  # The sum of this many int8 still fits in 16 bits.
 
 
 @dataclass(frozen=True)
 class Part:
-    """A fold or a finish, with its members."""
+    """A fold or a finish, with the values of its C++ members."""
 
     type: CppType
     fields: Fields = field(default_factory=Fields)
@@ -32,7 +35,7 @@ class Part:
 class Folding:
     fold: Part
     finish: Part
-    total: np.dtype[Any] | None  # None if it is a struct
+    total: np.dtype[Any] | None  # the type of the running total, or None if that is a struct
 
     @property
     def types(self) -> tuple[CppType, CppType]:
@@ -72,7 +75,7 @@ def _extreme(x: TensorType, greatest: bool) -> Folding:
 
 
 def _sum_of_codes(x: TensorType, count: int, requant: Requant, out: TensorType) -> Folding:
-    """Of codes less their zero point, on the output's scale."""
+    """Sums codes less their zero point, and rescales the total to the output's scale."""
     offset = -count * x.zero_point
     if is_narrow_sum(x, count, requant):
         return summing(x, count, rescaled(requant, out, offset, INT32))

@@ -12,7 +12,7 @@ from utcodegen.program.cpp import Argument
 
 Span = tuple[int, int]  # the least and the greatest value
 
-_LARGEST_ADDEND = 2**30 + 2**23  # leaves room for a high word
+_LARGEST_ADDEND = 2**30 + 2**23  # This leaves room to add the high word of a product.
 _LARGEST_PRODUCT = 255 * 255
 
 ONE_OPERATION = Work(alu=1)
@@ -49,7 +49,7 @@ def step(
 
 
 def named(header: str, operator: str, work: Work = ONE_OPERATION) -> Functor:
-    """The step that has the name of an operator: FloorDiv for FLOOR_DIV."""
+    """Returns the step that is named after an operator, such as FloorDiv for FLOOR_DIV."""
     return step(header, operator.title().replace("_", ""), work=work)
 
 
@@ -68,7 +68,7 @@ def lookup(table: Array) -> Functor:
 
 
 def centred(x: TensorType, factor: int = 1) -> Functor:
-    """The code less its zero point, times `factor`."""
+    """Returns the step that subtracts the zero point from a code and multiplies by `factor`."""
     if factor == 1 and not x.zero_point:
         return step("plain", "Cast", cpp_type(INT32), work=Work())
     offset = np.int64(-x.zero_point * factor).astype(INT32)
@@ -76,14 +76,14 @@ def centred(x: TensorType, factor: int = 1) -> Functor:
 
 
 def span(x: TensorType, factor: int = 1) -> Span:
-    """Of what `centred` gives."""
+    """Returns the least and the greatest value that `centred` can give."""
     limits = np.iinfo(x.dtype)
     low, high = sorted((limit - x.zero_point) * factor for limit in (limits.min, limits.max))
     return low, high
 
 
 def rescaled(requant: Requant, out: TensorType, values: Span) -> Functor:
-    """The quickest way to apply `requant` to values within that span."""
+    """Returns the fastest step that applies `requant` to values within that span."""
     if functor := folded(requant, out, values):
         return functor
     if requant.fits_32_bits(values).all():
@@ -111,7 +111,10 @@ def _general_rescale(
 def folded(
     requant: Requant, out: TensorType, values: Span, doubled: bool = False
 ) -> Functor | None:
-    """None if it could overflow. With `doubled` it takes twice the values, to save a shift."""
+    """Returns `requant` as one multiply-add and a shift, or None if that could overflow.
+
+    With `doubled` the step expects twice the values, which saves it a shift.
+    """
     shift = requant.shift.item()
     left, right = 1 + max(shift, 0), max(-shift, 0)
     addend = (2 * requant.zero_point + 1) << right >> 1
@@ -140,8 +143,8 @@ def folded(
 
 
 def requantized(x: TensorType, factor: int, requant: Requant, out: TensorType) -> Functor:
-    """`requant` of the centred code times `factor`."""
-    if x.dtype == INT32 and x.zero_point:  # less its zero point, such a code takes 33 bits
+    """Returns the steps that centre a code, multiply it by `factor` and apply `requant`."""
+    if x.dtype == INT32 and x.zero_point:  # Without its zero point, such a code takes 33 bits.
         assert factor == 1
         return _general_rescale("WideRescale", requant, out, _WIDE_RESCALE, offset=x.zero_point)
     if functor := folded(requant, out, span(x, factor), doubled=True):
@@ -150,10 +153,10 @@ def requantized(x: TensorType, factor: int, requant: Requant, out: TensorType) -
 
 
 def clamp(out: TensorType, low: float, high: float) -> Functor:
-    work = 2 * operation(out) + Work(alu=4)
+    work = operation(out) + Work(alu=5)
     return step("plain", "Clamp", cpp_type(out.dtype), work=work, low=low, high=high)
 
 
 def placed(sign: int, out: TensorType, codes: Span) -> Functor:
-    """From steps, up or down from the zero point, to a code within that span."""
+    """Turns a distance from the zero point, in the direction `sign`, into a code within `codes`."""
     return step("coded", "Affine", sign, offset=out.zero_point).then(clamp(out, *codes))

@@ -51,7 +51,7 @@ class Geometry:
 
     @property
     def multiplier(self) -> int:
-        """Of a depthwise layer."""
+        """How many output channels a depthwise layer makes from each input channel."""
         return self.out_c // self.in_c
 
     @property
@@ -83,7 +83,7 @@ class Geometry:
         return self.down == self.across == Slide()
 
     def row_constants(self) -> dict[str, int]:
-        """The members of a Spec whose routine slides the window along one row."""
+        """Returns the members of a Spec whose routine slides the window along one row."""
         return {
             "in_w": self.in_w,
             "out_w": self.out_w,
@@ -94,7 +94,7 @@ class Geometry:
         }
 
     def constants(self) -> dict[str, int]:
-        """The members that `ut/window.hpp` expects of a Spec."""
+        """Returns the members that `ut/window.hpp` expects of a Spec."""
         return {
             "batch": self.batch,
             "in_h": self.in_h,

@@ -32,7 +32,7 @@ class Buffers:
         self._by_value, self.names = dict(given), names
 
     def create(self, value: Value, name: str) -> Buffer:
-        """Unless it was given one."""
+        """Returns the value's buffer, and makes one with this name if it has none yet."""
         if value not in self._by_value:
             self._by_value[value] = Buffer(self.names.fresh(name), value.type.nbytes, value.data)
         return self._by_value[value]
@@ -41,7 +41,7 @@ class Buffers:
         """Gives each output a buffer, and returns a C++ name for the layer."""
         operator = re.sub("[^a-z0-9]+", "_", node.origin.operator.lower()).strip("_")
         name = self.names.fresh(f"{operator}_{node.origin.index}")
-        for index in range(-node.op.state_count, 0):  # state is updated in place
+        for index in range(-node.op.state_count, 0):  # State is updated in place.
             self.alias(node.outputs[index], node.inputs[index])
         for value in node.outputs:
             self.create(value, f"{name}_out")
@@ -71,7 +71,7 @@ class Layer:
         return self.buffers.view(self.node.inputs[index], shape)
 
     def output(self, index: int, shape: Shape) -> View:
-        """For state, this holds the old values until the kernel updates them."""
+        """Returns a view of an output. State holds its old values until the kernel updates them."""
         return self.buffers.view(self.node.outputs[index], shape)
 
     def call(
@@ -88,7 +88,7 @@ class Layer:
         others: tuple[View, ...] = (),
         can_fail: bool = False,
     ) -> Call:
-        """A candidate whose kernel sees the output with `shape`.
+        """Makes one offer for this layer, whose kernel sees the output with `shape`, and prices it.
 
         For a kernel in plain C++, `method` may be just its task, such as "padding".
         """
@@ -115,7 +115,10 @@ class Layer:
 
 
 def row_axis(shape: Shape) -> int | None:
-    """The axis that elementwise kernels take as rows: the first that is long, unless it is last."""
+    """Returns the axis that elementwise kernels take as rows.
+
+    That is the first axis longer than 1, or None if only the last one is.
+    """
     return next((axis for axis, length in enumerate(shape[:-1]) if length > 1), None)
 
 
@@ -125,12 +128,12 @@ def as_rows(shape: Shape) -> Shape:
 
 
 def output_fields(requant: Requant) -> Fields:
-    """A `ut::OutputRange`."""
+    """Returns the initializer of a `ut::OutputRange`."""
     return Fields(zero_point=requant.zero_point, low=requant.low, high=requant.high)
 
 
 def requant_fields(requant: Requant) -> Fields:
-    """A `ut::Requant`."""
+    """Returns the initializer of a `ut::Requant`."""
     return Fields(
         multiplier=requant.multiplier.item(),
         shift=requant.shift.item(),

@@ -17,12 +17,12 @@ class Axis(NamedTuple):
 
 
 def steps(shape: Shape) -> list[int]:
-    """The element strides of a dense array, with 0 along the axes that broadcast."""
+    """Returns the strides of a dense array in elements, with 0 along the axes that broadcast."""
     return [math.prod(shape[axis + 1 :]) if n > 1 else 0 for axis, n in enumerate(shape)]
 
 
 def merged(axes: Iterable[Axis]) -> list[Axis]:
-    """The fewest loops that visit the same elements in the same order."""
+    """Returns the fewest loops that visit the same elements in the same order."""
     loops: list[Axis] = []
     for axis in axes:
         if axis.length == 1:

@@ -11,7 +11,7 @@ from utcodegen.ir import FLOAT32, INT64, Array, TensorType, Value
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """The sum of a row is `offset + scale * (weights @ vector)`."""
+    """Weights whose rows each give the sum `offset + scale * (weights @ vector)`."""
 
     weights: Array  # [row, depth]
     offsets: Array
@@ -23,7 +23,7 @@ class Matrix:
     def of(
         cls, weights: Array, bias: Array, vector: TensorType, scales: Array, can_overflow: bool
     ) -> Self:
-        """With zeros that fill the last quad of rows."""
+        """Makes the matrix, and adds rows of zeros up to a multiple of four."""
         sums = sum_dtype(vector.dtype, can_overflow)
         filler = (0, -len(weights) % 4)
         weights, bias = np.pad(weights, [filler, (0, 0)]), np.pad(bias, filler)
@@ -47,7 +47,7 @@ class Matrix:
 
 
 def sum_dtype(vector: np.dtype[Any], can_overflow: bool) -> np.dtype[Any]:
-    """`ut::Ratio` tells from this type how to round."""
+    """Returns the type of the sums, from which `ut::Ratio` also tells how to round."""
     if can_overflow:
         return INT64
     return FLOAT32 if vector == FLOAT32 else np.dtype(f"uint{32 * vector.itemsize}")
@@ -59,6 +59,6 @@ def contents(constant: Value) -> Array:
 
 
 def ratios(**requants: Requant) -> dict[str, int]:
-    """The constants of a `ut::Ratio` for each name."""
+    """Returns the constants of a `ut::Ratio` for each name."""
     multipliers = {f"{name}_multiplier": r.multiplier.item() for name, r in requants.items()}
     return multipliers | {f"{name}_shift": r.shift.item() for name, r in requants.items()}

@@ -22,7 +22,7 @@ class Microkernel:
     code_bytes: int  # estimated
 
     def method(self, task: str, driver: str = "") -> Method:
-        """`driver` tells the task's drivers apart, where it has several."""
+        """Names the kernel for people. `driver` tells a task's drivers apart, if it has several."""
         return Method(task, self.backend, f"{self.variant} {driver}".strip())
 
 
@@ -44,8 +44,8 @@ class Product:
     groups: int
     run: int
     runs: int
-    row_pixels: int  # a call computes a whole number of rows
-    pixels: int  # of the whole layer
+    row_pixels: int  # the pixels in one row; a call computes whole rows
+    pixels: int  # the pixels of the whole layer
 
     @property
     def group_channels(self) -> int:
@@ -70,5 +70,5 @@ class Strip:
 
 
 def variant(**flags: bool) -> str:
-    """The names of the flags that are set, such as "paired fitted"."""
+    """Joins the names of the flags that are set, as in "paired fitted"."""
     return " ".join(name for name, is_set in flags.items() if is_set)

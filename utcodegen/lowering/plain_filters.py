@@ -16,13 +16,13 @@ FINISH = Work(long_multiplies=1, loads=3, next_loads=2, alu=18, stores=1, branch
 
 
 def element_types(filters: Filters) -> tuple[str, str, str]:
-    """Of codes, weights and sums, as `ut/sums.hpp` knows them."""
+    """Returns the C++ types of the codes, the weights and the sums, as `ut/sums.hpp` names them."""
     weight = "ut::NibblePair" if filters.weight_bits == 4 else f"int{filters.weight_bits}_t"
     return cpp_type(filters.dtype), weight, "int64_t" if filters.has_wide_sums else "int32_t"
 
 
 class Rounding(IntEnum):
-    """`ut::Rounding`, which explains them."""
+    """The values of `ut::Rounding`, whose comments explain them."""
 
     TWICE, ONCE, ONCE_SATURATING, TO_EVEN = range(4)
 
@@ -44,7 +44,7 @@ def _stored(filters: Filters, weights: Integers) -> Array:
 
 
 def scale_tables(requant: Requant, per_channel: bool) -> dict[str, Table]:
-    """What `ut::scaled_sum` takes."""
+    """Returns the tables of multipliers and shifts that `ut::scaled_sum` takes."""
     scales = slice(None if per_channel else 1)
     multipliers, shifts = requant.multiplier, requant.shift
     if isinstance(requant, SingleRequant):
@@ -56,7 +56,7 @@ def scale_tables(requant: Requant, per_channel: bool) -> dict[str, Table]:
 
 
 def tables(filters: Filters, weights: Integers, biases: Integers) -> dict[str, Table]:
-    """The arrays that every plain C++ kernel starts its constants with."""
+    """Returns the arrays with which the constants of every plain C++ kernel start."""
     return {
         "weights": Table(_stored(filters, weights)),
         "biases": Table(biases.astype(np.int64 if filters.has_wide_sums else np.int32)),
@@ -70,7 +70,10 @@ def pack(filters: Filters) -> Fields:
 
 
 def chunk(filters: Filters) -> int:
-    """How many products a 32-bit lane may sum. In a 32-bit sum, wrapping on the way is harmless."""
+    """Returns how many products a 32-bit lane may sum before it must join the 64-bit total.
+
+    Where the total itself has 32 bits there is no limit, since wrapping on the way is harmless.
+    """
     # Depthwise layers multiply by the weights themselves, and the others by what is stored.
     sizes = np.abs(filters.weights) + abs(filters.weight_offset)
     limits = np.iinfo(filters.dtype)
@@ -81,7 +84,7 @@ def chunk(filters: Filters) -> int:
 
 
 def arguments(name: str, filters: Filters, **constants: int) -> tuple[Spec, CppType]:
-    """The Spec and the `Filters` of a microkernel."""
+    """Returns the Spec and the C++ `Filters` type that a microkernel takes as arguments."""
     spec = Spec.of(
         name,
         depth=filters.depth,

@@ -44,7 +44,7 @@ def closing_call(layer: Layer) -> Call | None:
 
 
 def _folding_by_channel(op: Pool2D | Reduce, node: Node) -> folds.Folding | None:
-    """If each result is made of all the elements of one channel."""
+    """Returns the folding if each result is made of all the elements of one channel."""
     (x,), (out,) = node.input_types, node.output_types
     if isinstance(op, Pool2D):
         whole = op.window.size == x.shape[1:3] and not op.window.leaves(*op.window.size)
@@ -54,7 +54,7 @@ def _folding_by_channel(op: Pool2D | Reduce, node: Node) -> folds.Folding | None
 
 
 def _call(layer: Layer, method: CppType, params: Fields, total: np.dtype[Any], uses: int) -> Call:
-    """Each element of the input adds to `uses` of the totals."""
+    """Makes the call. Each element of the input adds to `uses` of the totals."""
     x, (out,) = layer.node.inputs[0].type, layer.node.output_types
     call = layer.call(
         "running totals",

@@ -23,7 +23,7 @@ class Copy(Op):
 
 @dataclass(frozen=True)
 class Home:
-    """`buffer` starts with `old`, if anything, and must end with `new`."""
+    """A buffer that starts with the value `old`, if there is one, and must end with `new`."""
 
     buffer: Buffer
     old: Value | None
@@ -33,12 +33,12 @@ class Home:
 @dataclass(frozen=True)
 class Settled:
     nodes: list[Node]
-    outputs: list[Value]  # all in the arena
+    outputs: list[Value]  # These are all in the arena.
     placed: Mapping[Value, Buffer]  # results that are written straight to their home
 
 
 class _Storage:
-    """Which values are the same bytes, and the last node that needs them."""
+    """Tracks which values are the same bytes, and the last node that needs those bytes."""
 
     def __init__(self, nodes: Sequence[Node], results: Sequence[Value]) -> None:
         self._roots: dict[Value, Value] = {}
@@ -66,7 +66,10 @@ class _Storage:
 
 
 def settle(graph: Graph, outputs: Sequence[Value], homes: Sequence[Home]) -> Settled:
-    """`outputs` need a buffer in the arena, and no particular one."""
+    """Adds the copies that get each result to its home.
+
+    `outputs` need a buffer in the arena, but no particular one.
+    """
     storage = _Storage(graph.nodes, [*outputs, *(home.new for home in homes)])
     residents = {home.old for home in homes}
     made = {value: time for time, node in enumerate(graph.nodes) for value in node.outputs}
@@ -80,7 +83,7 @@ def settle(graph: Graph, outputs: Sequence[Value], homes: Sequence[Home]) -> Set
 
     for time, node in enumerate(graph.nodes):
         inputs, roots = list(node.inputs), [storage.root(value) for value in node.inputs]
-        for i in range(-node.op.state_count, 0):  # the kernel updates these in place
+        for i in range(-node.op.state_count, 0):  # The kernel updates these in place.
             writable = roots[i] in residents or roots[i] in made
             if not writable or storage.last_read(roots[i]) > time or roots.count(roots[i]) > 1:
                 inputs[i] = copied(inputs[i], node.origin)
@@ -105,7 +108,7 @@ def settle(graph: Graph, outputs: Sequence[Value], homes: Sequence[Home]) -> Set
         if root not in taken and made.get(root, -1) > storage.last_read(home.old):
             taken.add(root)
             placed[root] = home.buffer
-        else:  # one that is in another home would not survive the assignment to that
+        else:  # A value that lives in another home is copied first, since that home changes too.
             source = copied(home.new, origin) if root in residents else home.new
             late.append((home.buffer, source, origin))
     placed |= {copied(source, origin): buffer for buffer, source, origin in late}

@@ -14,7 +14,7 @@ def stream_input(program: Program) -> Program:
     port, *others = program.inputs
     kind = port.value.type
     view = View(port.buffer, kind.dtype, as_rows(kind.shape))
-    if view.height == 1:  # a flat input has the rows that its first reader sees in it
+    if view.height == 1:  # A flat input takes the rows that its first reader sees in it.
         seen = (read.view for call in program.calls for read in call.reads)
         view = next((other for other in seen if other.buffer is port.buffer), view)
     work = copying(kind.nbytes)

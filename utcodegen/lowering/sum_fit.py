@@ -19,7 +19,10 @@ class FittedSum(NamedTuple):
 
 
 def fit_sum(codes: Integers, sums: Integers, requant: Requant) -> FittedSum | None:
-    """`sums` is what `requant` takes, by the index in `codes` of `a` and then of `b`."""
+    """Returns the fit, or None if there is none.
+
+    `sums[i, j]` is what `requant` receives when `a` is `codes[i]` and `b` is `codes[j]`.
+    """
     if not requant.fits_32_bits(sums).all():
         return None
     results = requant.rescale(sums) + requant.zero_point

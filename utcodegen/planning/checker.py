@@ -43,9 +43,10 @@ def check_plan(plan: Plan) -> None:
 
 
 class _Arena:
-    """A byte's tag says which byte of which buffer it is, so one row cannot pass for another.
+    """Tags each byte of the arena with the buffer, and the byte of that buffer, that it holds.
 
-    Each tag is kept less the byte's own place, which makes it one number for a whole stretch.
+    So one row cannot pass for another. A tag is stored less the byte's own offset in the arena,
+    which makes it the same number for a whole stretch of bytes.
     """
 
     def __init__(self, plan: Plan) -> None:
@@ -68,7 +69,7 @@ class _Arena:
                 raise PlanError(f"{buffer.name} is misaligned or outside the arena")
 
     def _stretches(self, buffer: Buffer, part: range | None) -> Iterator[tuple[Integers, int]]:
-        """A view of the tags and what they are to be, for each turn around a ring."""
+        """Yields the tags of some bytes and their right value, once for each turn around a ring."""
         index, end = (0, buffer.size) if part is None else (part.start, part.stop)
         while buffer.in_arena and index < end:
             size = max(self.sizes[buffer], 1)
@@ -104,7 +105,10 @@ def _replay_call(plan: Plan, arena: _Arena, call: Call) -> None:
 
 
 def _replay_step(arena: _Arena, step: Step) -> None:
-    """Writing first is the worst that a kernel may do within one step."""
+    """Replays one step of a fused run.
+
+    It writes before it reads, which is the worst order that a kernel may choose.
+    """
     call, rows, row_bytes = step.call, step.written_rows, step.call.output.row_bytes
     when = f"at row {step.begin} of {call.origin}"
     written = range(rows.start * row_bytes, rows.stop * row_bytes)
@@ -126,7 +130,7 @@ def _byte_spans(read: Read, height: int) -> Integers:
 
 
 def _check_order(plan: Plan, call: Call, read: Read) -> None:
-    """A byte that the input shares with the output must be read for the last time first."""
+    """Checks that each byte shared by an input and the output is last read before it is written."""
     source, output = read.view.buffer, call.output.buffer
     if source is output:
         raise PlanError(f"{call.origin} overwrites {source.name}, which it reads")
@@ -152,7 +156,7 @@ def _check_order(plan: Plan, call: Call, read: Read) -> None:
 
 
 def _last_readers(call: Call, read: Read) -> Integers:
-    """For each input row, the last output row that reads it."""
+    """Returns, for each input row, the last output row that reads it."""
     readers = np.full(read.view.height, _NOTHING)
     firsts, ends = read.rows.spans(read.view.height, call.output.height)
     differs_from_next = np.diff(firsts, append=-1) | np.diff(ends, append=-1)

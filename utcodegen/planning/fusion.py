@@ -11,12 +11,14 @@ from utcodegen.planning.stages import fuse, rows_per_step, single
 from utcodegen.program import Buffer, Call, Plan, Program, Stage
 
 _LONGEST_RUN = 24
-# Each row of each run that is tried takes a step to schedule. Real networks stay well within these.
+# Scheduling a run takes time for each of its rows, so the rows that are tried have a budget. Real
+# networks stay well within it.
 _MOST_ROWS, _MOST_ROWS_PER_CALL = 2**20, 2**10
 # A step of a fused run enters a driver and its microkernel, and finds its rows in their rings.
 _STEP = Work(calls=2, loads=6, alu=22, branches=2)
 _LONE_PIXEL_SHARE = 0.5  # the extra work for an odd pixel at the end of a step, in pixels
-# A stage's need is a floor: placing its neighbours may take more. So several limits are tried.
+# Placing a stage beside its neighbours may take more than it needs alone, so several limits on that
+# need are tried.
 _SLACKS = (1.0, 1.02, 1.05, 1.1, 1.2, 1.4)
 
 
@@ -34,7 +36,7 @@ _Path = tuple[tuple[int, int], ...]  # the last call of each stage, and which op
 @dataclass(frozen=True)
 class _Candidate:
     path: _Path
-    cycles: float  # what fusing adds
+    cycles: float  # the time that fusing adds
     packing: Packing
 
     @property
@@ -47,18 +49,21 @@ def unfused(program: Program) -> Packing:
 
 
 class Planner:
-    """Plans one program for any banks. It keeps what does not depend on them."""
+    """Plans one program for any banks of RAM, and keeps what does not depend on them."""
 
     def __init__(self, program: Program) -> None:
         self._program, self._unfused = program, unfused(program)
         self._candidates: dict[_Path, _Candidate] = {}
 
     def smallest(self, banks: tuple[int, ...]) -> Plan | None:
-        """The smallest plan found that fits. Whether there is one decides what "fits" means."""
+        """Returns the smallest plan found that fits.
+
+        A model fits the banks exactly if there is one.
+        """
         return _first_that_fits(self._by_size, banks)
 
     def fastest(self, banks: tuple[int, ...]) -> Plan | None:
-        """The fastest plan found that fits."""
+        """Returns the fastest plan found that fits."""
         if plan := self._unfused.into(banks):
             return plan
         # Other banks would bring other candidates. If one of those could be the only fit, a model
@@ -87,7 +92,7 @@ class Planner:
         return sorted(candidates, key=lambda c: (c.size, c.cycles, c.path))
 
     def _within(self, needs: Iterable[int]) -> Iterator[_Candidate]:
-        """For each need, the fastest choice of stages that stays within it."""
+        """Yields, for each number of bytes, the fastest choice of stages that needs no more."""
         floor = _least_need(self._options)
         for need in {max(need, floor) for need in needs}:
             path = _fastest(self._options, need)
@@ -104,7 +109,7 @@ def _first_that_fits(candidates: Iterable[_Candidate], banks: tuple[int, ...]) -
 
 
 def _options(program: Program) -> list[list[_Option]]:
-    """For each call, the stages that can end with it."""
+    """Returns, for each call, the stages that can end with it."""
     calls, last_uses, held = program.calls, program.last_uses(), program.held_bytes()
     step_cycles = price(_STEP, program.target)
 
@@ -113,7 +118,8 @@ def _options(program: Program) -> list[list[_Option]]:
         ending = (b for b in stage.leads if last_uses[b] <= last and b.in_arena)
         shared = max((min(output.size - stage.leads[b], b.size) for b in ending), default=0)
         made = sum(view.buffer.size for view in stage.calls[-1].written if view.buffer.in_arena)
-        need = held[first] + made - max(shared, 0) * output.in_arena + _working_bytes(stage)
+        saved = max(shared, 0) if output.in_arena else 0
+        need = held[first] + made - saved + _working_bytes(stage)
         return _Option(first, stage, need, _extra_cycles(stage, calls[last], step_cycles))
 
     options, spare_rows = [], _MOST_ROWS
@@ -175,7 +181,7 @@ def _least_need(options: list[list[_Option]]) -> int:
 
 
 def _fastest(options: list[list[_Option]], need: int) -> _Path:
-    """The cheapest path that stays within `need`."""
+    """Returns the fastest path whose stages all stay within `need` bytes."""
     best: list[tuple[float, int]] = [(0, 0)]
     for own in options:
         fitting = (

@@ -8,7 +8,7 @@ from utcodegen.program import Buffer, Program, Stage
 
 @dataclass(frozen=True)
 class Conflict:
-    """A buffer's offset less `other`'s must not lie strictly between `low` and `high`."""
+    """Forbids a buffer's offset, less that of `other`, to lie strictly between `low` and `high`."""
 
     other: Buffer
     low: int
@@ -16,7 +16,7 @@ class Conflict:
 
 
 def lifetimes(program: Program, stages: tuple[Stage, ...]) -> dict[Buffer, tuple[int, int]]:
-    """The first and the last stage that needs each arena buffer, in order of the first."""
+    """Returns the first and the last stage that needs each arena buffer, in order of the first."""
     spans = dict.fromkeys(program.preloaded, (-1, -1))
     for time, stage in enumerate(stages):
         for call in stage.calls:

@@ -13,7 +13,8 @@ def reordered(program: Program) -> Program:
     if not all(call.is_pure for call in program.calls):
         return program
     makers = {call.output.buffer: call for call in program.calls}
-    surplus: dict[Call, int] = {}  # the peak while it is computed, less what it leaves behind
+    # A call's surplus is the peak of memory while its branch is computed, less its own output.
+    surplus: dict[Call, int] = {}
     sources: dict[Call, list[Call]] = {}
     for call in program.calls:
         made = {makers[read.view.buffer]: None for read in call.reads if read.view.buffer in makers}

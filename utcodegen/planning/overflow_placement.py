@@ -15,7 +15,7 @@ Spans = Mapping[Buffer, tuple[int, int]]  # as `lifetimes` gives them
 
 
 def crowd_of(spans: Spans, sizes: Mapping[Buffer, int]) -> Spans:
-    """Without these buffers, few enough are ever live at once."""
+    """Returns the crowd: the small buffers without which few enough are ever live at once."""
     crowd: set[Buffer] = set()
     live: list[Buffer] = []
     for buffer, (start, _) in spans.items():
@@ -30,7 +30,10 @@ def crowd_of(spans: Spans, sizes: Mapping[Buffer, int]) -> Spans:
 def stacked(
     crowd: Spans, sizes: Mapping[Buffer, int], top: int, seams: Sequence[int]
 ) -> dict[Buffer, int]:
-    """Offsets from `top` up. A buffer takes over the place of one of its size that has ended."""
+    """Places the crowd from `top` upwards.
+
+    A buffer reuses the place of one of the same size whose lifetime has ended.
+    """
     offsets = {}
     places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # heaps of end and offset
     for buffer, (start, end) in crowd.items():

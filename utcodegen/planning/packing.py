@@ -14,7 +14,10 @@ _MOST_PLACEMENTS = 2**13
 
 
 class Packing:
-    """What fits some banks also fits more of them, and larger ones."""
+    """Places the buffers of some stages.
+
+    If they fit some banks, they also fit more or larger ones.
+    """
 
     def __init__(self, program: Program, stages: tuple[Stage, ...]) -> None:
         self._arrangements = list(arrangements(program, stages))
@@ -22,7 +25,7 @@ class Packing:
         self.extent = self.in_one_bank.extent
 
     def into(self, banks: tuple[int, ...]) -> Plan | None:
-        """The first bank takes all that it can. None if the buffers do not fit."""
+        """Returns a plan in which the first bank takes all that it can, or None if none fits."""
         if self.extent <= banks[0]:
             return replace(self.in_one_bank, banks=banks)
         for way in self._arrangements:
@@ -35,7 +38,7 @@ class Packing:
     def _splits(
         self, way: Arrangement, banks: tuple[int, ...]
     ) -> Iterator[tuple[tuple[int, ...], Bytes, int]]:
-        """The rooms that were offered, the offsets, and the bytes left for the last bank.
+        """Yields the room offered in each bank, the offsets, and the bytes left for the last bank.
 
         First fit can fail in a bank and succeed in a smaller one, because a small buffer that no
         longer fits there leaves its place to a large one. So this gives each different result of
@@ -68,7 +71,7 @@ def _most_tries(way: Arrangement) -> int:
 
 
 def _moved(offsets: Bytes, rooms: tuple[int, ...], banks: tuple[int, ...]) -> Bytes:
-    """The same places within each bank, once the banks have their full sizes again."""
+    """Keeps each buffer's place within its bank, when the banks grow from `rooms` to full size."""
     seams = list(accumulate(rooms[:-1]))
     gaps = list(accumulate((b - room for b, room in zip(banks, rooms, strict=True)), initial=0))
     return {buffer: at + gaps[bisect_right(seams, at)] for buffer, at in offsets.items()}

@@ -27,7 +27,10 @@ class Arrangement:
     from_top: bool
 
     def offsets(self, seams: Sequence[int]) -> Bytes:
-        """`seams` are the offsets at which one bank ends and the next begins."""
+        """Places the buffers.
+
+        `seams` are the offsets at which one bank ends and the next begins.
+        """
         sizes = self.sizes
         roots = _first_fit(self.order, self.found, sizes, seams)
         if self.from_top:
@@ -39,7 +42,10 @@ class Arrangement:
 
 
 def arrangements(program: Program, stages: tuple[Stage, ...]) -> Iterator[Arrangement]:
-    """Views save time and often room, but they tie buffers together, which can cost room."""
+    """Yields the ways to try, both with views and without.
+
+    Views save time and often room, but they tie buffers together, which can cost room.
+    """
     viewed, nesting = with_views(program, stages)
     if nesting.parents:
         yield from _arrangements(program, viewed, nesting)
@@ -47,7 +53,7 @@ def arrangements(program: Program, stages: tuple[Stage, ...]) -> Iterator[Arrang
 
 
 def bank_use(offsets: Bytes, sizes: Bytes, seams: Sequence[int]) -> list[int]:
-    """How many bytes of each bank the buffers reach into."""
+    """Returns how many bytes of each bank the buffers reach into."""
     starts = [0, *seams]
     used = [0] * len(starts)
     for buffer, offset in offsets.items():
@@ -59,7 +65,7 @@ def bank_use(offsets: Bytes, sizes: Bytes, seams: Sequence[int]) -> list[int]:
 def _arrangements(
     program: Program, stages: tuple[Stage, ...], nesting: Nesting
 ) -> Iterator[Arrangement]:
-    """There are none with both views and a crowd."""
+    """Yields each order from each end. It yields nothing if there are both views and a crowd."""
     program = replace(program, calls=tuple(call for stage in stages for call in stage.calls))
     spans = lifetimes(program, stages)
     rings = {c.output.buffer: stage.size_of(c.output) for stage in stages for c in stage.calls[:-1]}
@@ -77,7 +83,10 @@ def _arrangements(
 
 
 def _orders(by_time: list[Buffer], working: set[Buffer], sizes: Bytes) -> Iterator[list[Buffer]]:
-    """An output may sit just below its input, so a chain packs well from either end."""
+    """Yields the orders in which to place buffers.
+
+    An output may sit just below its input, so a chain packs well from either end.
+    """
     for order in by_time, by_time[::-1]:
         yield order
         yield sorted(order, key=lambda buffer: buffer in working)
@@ -87,7 +96,7 @@ def _orders(by_time: list[Buffer], working: set[Buffer], sizes: Bytes) -> Iterat
 def _first_fit(
     order: Iterable[Buffer], found: Conflicts, sizes: Bytes, seams: Sequence[int]
 ) -> Bytes:
-    """No buffer may lie across a seam between two banks."""
+    """Gives each buffer the lowest free offset at which it lies wholly within one bank."""
     offsets: dict[Buffer, int] = {}
     for buffer in order:
         barred = [
@@ -105,7 +114,7 @@ def _first_fit(
 
 
 def _mirrored(found: Conflicts, sizes: Bytes) -> Conflicts:
-    """The same problem with offsets counted down from the top of the arena."""
+    """Restates the conflicts for offsets that count down from the top of the arena."""
 
     def mirror(buffer: Buffer, conflict: Conflict) -> Conflict:
         difference = sizes[conflict.other] - sizes[buffer]

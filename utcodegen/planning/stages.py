@@ -31,7 +31,11 @@ def _lead(call: Call, read: Read) -> int:
 
 
 def _demand(read: Read, height: int) -> tuple[Integers, Integers]:
-    """By output row: the lowest input row that it or a later one reads, and where its own end."""
+    """Returns two arrays of input rows, indexed by the output row.
+
+    The first has the lowest row that this output row or any later one reads. The second has the row
+    just past those that it reads itself.
+    """
     first, end = read.rows.spans(read.view.height, height)
     lowest = np.append(np.where(first < end, first, _NEVER), _NEVER)
     return np.minimum.accumulate(lowest[::-1])[::-1], end
@@ -43,12 +47,16 @@ def _listed_demand(read: Read, height: int) -> list[list[int]]:
 
 
 def rows_per_step(call: Call) -> int:
-    """Matrix kernels work on pairs of pixels, so a row of one would waste half of the work."""
+    """Returns 2 where a row is one pixel, since matrix kernels work on pairs of pixels."""
     return 2 if call.output.shape[1:-1] == (1,) and not (call.accumulates or call.receives) else 1
 
 
 def fuse(calls: Sequence[Call]) -> Stage:
-    """Only the last call's output may be needed afterwards, and all must agree on the rows."""
+    """Schedules the calls to take turns row by row.
+
+    Only the last call's output may be needed afterwards, and each call must see the same rows as
+    the call that made them.
+    """
     return _Scheduler(tuple(calls)).stage()
 
 
@@ -70,7 +78,7 @@ class _Scheduler:
         self.leads = {buffer: 0 for buffer in self.readers if buffer not in self.makers}
 
     def stage(self) -> Stage:
-        for call in reversed(self.calls):  # rows that nothing reads are still made, for `verify`
+        for call in reversed(self.calls):  # `verify` needs even the rows that nothing reads.
             self.advance(call, call.height)
         return Stage(self.calls, tuple(self.steps), self.rings, self.leads)
 

@@ -12,7 +12,10 @@ from utcodegen.program import Buffer, Program, Stage
 
 @dataclass(frozen=True)
 class Nesting:
-    """Each buffer keeps its own lifetime, but moves only with the outermost one around it."""
+    """Says which buffers lie inside others.
+
+    Each keeps its own lifetime, but moves only together with the outermost buffer around it.
+    """
 
     parents: Mapping[Buffer, tuple[Buffer, int]]
 
@@ -27,7 +30,7 @@ class Nesting:
         return roots
 
     def root(self, buffer: Buffer) -> tuple[Buffer, int]:
-        """The outermost buffer, and where this one starts in it."""
+        """Returns the outermost buffer around this one, and where this one starts in it."""
         return self._roots.get(buffer, (buffer, 0))
 
     def root_conflicts(

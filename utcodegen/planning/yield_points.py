@@ -20,14 +20,14 @@ def _with_steps(plan: Plan, rows_at_once: dict[Step, int]) -> Plan:
 
 
 def pause_for_rows(plan: Plan) -> Plan:
-    """Before each row of the streamed input but the first."""
+    """Pauses before each row of the streamed input except the first."""
     plan = _with_steps(plan, {step: 1 if step.call.receives else step.end for step in plan.steps})
     arrivals = [number for number, step in enumerate(plan.steps) if step.call.receives]
     return replace(plan, pauses=(*arrivals[1:], len(plan.steps)))
 
 
 def pause_evenly(plan: Plan, parts: int) -> Plan:
-    """In at most `parts` of about equal work. A row is the least that a part can be."""
+    """Divides an inference into at most `parts` of about equal cycles, and never divides a row."""
     share = sum(call.cycles for call in plan.program.calls) / parts
 
     def row_cycles(step: Step) -> float:

@@ -62,7 +62,7 @@ class RowAccess:
     images: int = 1
 
     def spans(self, in_height: int, out_height: int) -> tuple[Integers, Integers]:
-        """For each output row, the first input row that it reads and the one after the last."""
+        """Returns, for each output row, the first input row it reads and the one past its last."""
         image_height = in_height // self.images
         image, y = np.divmod(np.arange(out_height), out_height // self.images)
         top = y * self.stride - self.before

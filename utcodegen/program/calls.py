@@ -33,7 +33,7 @@ class Call:
     name: str
     origin: Origin
     summary: str
-    value: Value  # what the output must equal
+    value: Value  # the value of the graph that its output must equal
     method: Method
     kernel: CppType
     params: Fields
@@ -43,14 +43,16 @@ class Call:
     work: Work  # for all of its rows
     cycles: float  # the price of that work on the target, which is an estimate
     code_bytes: int  # also an estimate
-    # Such a call steps through its input's rows, with totals in its scratch, and writes at the end.
+    # A call that accumulates steps through the rows of its input, keeps totals in its scratch
+    # memory, and writes its output at the end.
     accumulates: bool = False
     closing: "Call | None" = None  # the same layer as a call that accumulates, if it has one
     as_view: "Call | None" = None  # the same layer as a call that moves nothing, if it has one
-    nested: tuple[tuple[Buffer, Buffer, int], ...] = ()  # what that needs: part, whole and offset
+    # A call that moves nothing needs each (part, whole, offset) to be placed one inside the other.
+    nested: tuple[tuple[Buffer, Buffer, int], ...] = ()
     others: tuple[View, ...] = ()  # further outputs, and state that it updates in place
     can_fail: bool = False
-    # What a branch or a loop runs, in its scratch memory. Planning supplies the plans.
+    # A branch or a loop runs these programs in its scratch memory. Planning supplies their plans.
     parts: "tuple[Program, ...]" = ()
     plans: "tuple[Plan, ...]" = ()
     part_names: tuple[str, ...] = ()  # what each part is for, as the generated code calls it
@@ -65,7 +67,7 @@ class Call:
 
     @property
     def is_pure(self) -> bool:
-        """Whether all that it changes is one tensor of its own, so it can be moved and fused."""
+        """Whether it changes only one output, in the arena, so that it can be moved and fused."""
         return self.output.buffer.in_arena and not self.others
 
     @property
@@ -116,7 +118,7 @@ class Program:
 
     @cached_property
     def alignment(self) -> int:
-        """Of every buffer."""
+        """The alignment of every buffer, in bytes."""
         sizes = (view.dtype.itemsize for call in self.calls for view in call.views)
         ports = (port.value.type.dtype.itemsize for port in (*self.inputs, *self.outputs))
         return max([4, *sizes, *ports, *(p.alignment for c in self.calls for p in c.parts)])
@@ -135,13 +137,14 @@ class Program:
 
     @property
     def preloaded(self) -> list[Buffer]:
-        """What the application fills before an inference."""
+        """The buffers that the application fills before an inference."""
         return [port.buffer for port in self.inputs if not port.streamed]
 
     @property
     def survivors(self) -> list[Buffer]:
-        """What must be intact after it."""
-        return [port.buffer for port in self.outputs] + self.preloaded * self.keeps_inputs
+        """The buffers that must be intact after an inference."""
+        kept = self.preloaded if self.keeps_inputs else []
+        return [port.buffer for port in self.outputs] + kept
 
     def last_uses(self) -> dict[Buffer, int]:
         uses = {
@@ -152,7 +155,7 @@ class Program:
         return uses | dict.fromkeys(self.survivors, len(self.calls))
 
     def held_bytes(self) -> list[int]:
-        """What whole tensors occupy before each call, and after the last."""
+        """Returns the bytes that whole tensors occupy before each call, and after the last."""
         last_uses, changes = self.last_uses(), [0] * (len(self.calls) + 2)
         made = dict.fromkeys(self.preloaded, 0)
         for number, call in enumerate(self.calls, 1):
@@ -195,10 +198,10 @@ class Stage:
 class Plan:
     program: Program
     stages: tuple[Stage, ...]
-    offsets: Mapping[Buffer, int]  # as if the banks lay end to end
+    offsets: Mapping[Buffer, int]  # counted as if the banks lay end to end
     sizes: Mapping[Buffer, int]
     banks: tuple[int, ...]  # the room in each; the first is the model's own arena
-    pauses: tuple[int, ...] = ()  # the steps before which it returns to the application, if it does
+    pauses: tuple[int, ...] = ()  # the steps before which it returns to the application
 
     @property
     def extent(self) -> int:
@@ -206,7 +209,7 @@ class Plan:
 
     @property
     def bank_bytes(self) -> list[int]:
-        """What is used of each bank. C++ has no empty arrays, so that is at least a word."""
+        """The bytes used of each bank. C++ has no empty arrays, so that is at least a word."""
         ends = [self.offsets[buffer] + size for buffer, size in self.sizes.items()]
         return [
             max((end - start for end in ends if start < end <= start + room), default=4)

@@ -18,11 +18,11 @@ class Isa:
     """An instruction set that has a folder of kernels in `runtime/ut/micro/`."""
 
     folder: str  # also the C++ namespace, and the prefix of the assembler macros
-    title: str  # for people
+    title: str  # its name in reports
 
     @property
     def header(self) -> str:
-        """Defines `condition` to 1 where the assembly can run."""
+        """The header that defines `condition` to 1 where the assembly can run."""
         return f"ut/micro/{self.folder}/available.h"
 
     @property
@@ -30,12 +30,12 @@ class Isa:
         return f"UT_{self.folder.upper()}"
 
     def type(self, name: str, header: str, *arguments: "Argument") -> "CppType":
-        """The C++ type `name`, which `header`.hpp in the folder defines."""
+        """Returns the C++ type `name`, which `header`.hpp in the folder defines."""
         path = f"ut/micro/{self.folder}/{header}.hpp"
         return CppType(f"ut::{self.folder}::{name}", path, arguments or None)
 
     def assembly(self, name: str, signature: str) -> "Assembly":
-        """The routine in `name`.inc in the folder. `signature` names its C++ type."""
+        """Returns the routine in `name`.inc in the folder. `signature` names its C++ type."""
         source, macro = f"ut/micro/{self.folder}/{name}.inc", f"ut_{self.folder}_{name}"
         return Assembly(self, source, macro, f"ut::{self.folder}::{signature}")
 
@@ -67,8 +67,8 @@ class Spec:
 class CppType:
     name: str
     header: str
-    arguments: tuple["Argument", ...] | None = None  # None if it is no template
-    text: str | None = None  # of the header, if it is the user's
+    arguments: tuple["Argument", ...] | None = None  # None if the type is not a template
+    text: str | None = None  # the header's contents, if the user supplied it
 
 
 Argument = CppType | Spec | int | str

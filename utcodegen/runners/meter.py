@@ -11,13 +11,13 @@ from utcodegen.runners.unicorn_machine import Machine
 from utcodegen.targets import Board
 from utcodegen.toolchains.image import Function, Image
 
-_SLOWDOWN = 10  # from calling Python for every block of instructions
+_SLOWDOWN = 10  # Calling Python for every block of instructions slows the emulator this much.
 
 
 def count_calls(
     image: Image, board: Board, inputs: bytes, function: Function, patience: float
 ) -> list[Count]:
-    """The cost of each kernel that `function` calls, with its own instructions up to that call."""
+    """Returns the cost of each kernel that `function` calls, with the code leading to the call."""
     # Kernels are C++. Any other callee is the compiler's own, such as memcpy for an argument.
     kernels = {each.start for each in image.functions if each.name.startswith("_Z")}
     machine = Machine(image, board, inputs)

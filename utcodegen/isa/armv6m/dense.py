@@ -48,7 +48,7 @@ def patch_by_patch(product: Product) -> Iterator[Gemm]:
 
 
 def _pack(filters: Filters, tables: int) -> Iterator[tuple[Microkernel, int]]:
-    """A microkernel whose channels are divided among `tables`, and the words of one of those."""
+    """Packs the channels into so many `tables`, and yields the kernel with one table's length."""
     shared = not filters.per_channel
     scaling = find_scaling(filters, shared=shared)
     if not scaling:

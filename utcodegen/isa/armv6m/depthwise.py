@@ -17,12 +17,12 @@ from utcodegen.program import Spec
 from utcodegen.targets import Target
 
 _STRAIGHT_TAPS, _LOOP_TAPS, _TAP_BYTES = 16, 6, 38
-_WIDEST_STRIP = 6  # the high registers
+_WIDEST_STRIP = 6  # Each pixel's sum takes one of the six high registers.
 _HELD_WEIGHTS = 3
 _MOST_STRIP_KINDS = 5
-_MOST_WINDOW_ROWS = 32  # their pointers are copied into the frame
-_MOST_CHANNELS = 2**16 - 1  # keeps a strip's stores within reach of their conditional branches
-_FINISH_BYTES = 48  # for a pixel
+_MOST_WINDOW_ROWS = 32  # Their pointers are copied into the stack frame.
+_MOST_CHANNELS = 2**16 - 1  # This keeps a strip's stores within reach of their branches.
+_FINISH_BYTES = 48  # the code that requantizes and stores one pixel
 
 # The work of the routine that goes by pixels. A tap inside its loop takes one more addition.
 _TAP = Work(loads=9, multiplies=4, alu=6)
@@ -78,7 +78,7 @@ def rows(filters: Filters, geometry: Geometry, target: Target) -> Iterator[Micro
     )
     widest = next(fitting, None)
     if scaling and widest:
-        # Strips of even width, so that the last is not nearly empty.
+        # The strips get about equal widths, so that the last is not nearly empty.
         strip = math.ceil(geometry.out_w / math.ceil(geometry.out_w / widest))
         yield from _strips(filters, geometry, target, scaling, strip)
 
@@ -139,6 +139,6 @@ def _window_row_cost(across: Slide, strip: int) -> tuple[Work, int]:
         work += Work(loads=1 + len(columns), multiplies=products, alu=4 + 2 * products)
         code_bytes += 10 + 2 * len(columns) + 6 * products
         for column in sorted(columns):
-            code_bytes += 0 if 0 <= column - at <= 1 else 10  # a jump may need a long constant
+            code_bytes += 0 if 0 <= column - at <= 1 else 10  # A jump may need a long constant.
             at = column
     return work, code_bytes

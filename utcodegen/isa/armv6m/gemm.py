@@ -17,10 +17,10 @@ from utcodegen.program import Spec
 _CODE_BIAS, _LARGEST_CODE = 128, 255
 _FIELD_LIMIT = 2**20
 _LOOP_STEPS = 12
-_STRAIGHT_STEPS = 32  # with the requantization, a channel's code is then just within 1 KiB
-_SHORT_TILE_STEPS = 4  # a loop that only the last tile of a call runs
+_STRAIGHT_STEPS = 32  # With its requantization, a channel's code is then just within 1 KiB.
+_SHORT_TILE_STEPS = 4  # Only the last tile of a call runs this loop, so it is kept short.
 _TILE, _STEP_BYTES = 6, 16
-_DEEPEST = 320  # a tile of 5 KiB; beyond it, one patch at a time is nearly as fast
+_DEEPEST = 320  # Its tile takes 5 KiB. Beyond that, one patch at a time is nearly as fast.
 
 _STEP = Work(loads=2, block_words=3, multiplies=4, alu=4)  # one weight times six pixels
 _OUTPUT = Work(alu=5)
@@ -89,7 +89,10 @@ def _fields_hold(weights: Integers, starts: list[int]) -> bool:
 
 
 def _longest_chunk(weights: Integers, head: int, unroll: int) -> int:
-    """Any 32 weights fit, so a chunk of one turn always does, even with the head."""
+    """Returns the most steps after which the sums must be taken out of their fields.
+
+    Any 32 weights fit, so a chunk of one turn always does, even with the head.
+    """
     depth = len(weights[0])
     turns = (depth - head) // unroll
     lengths = {math.ceil(turns / chunks) * unroll for chunks in range(1, turns + 1)}

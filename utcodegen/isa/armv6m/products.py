@@ -1,4 +1,7 @@
-"""Layers that are not plain int8, on the portable kernels with `ut/micro/armv6m/products.hpp`."""
+"""Speeds up the layers that are not plain int8.
+
+They use the portable kernels, with the inner loop in `ut/micro/armv6m/products.hpp`.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What the ARMv6-M routines share: how they are named, fed and unrolled."""
+"""What the ARMv6-M routines share: their names, their tables and their unrolling."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def microkernel(
 
 
 def unrolling(count: int, most: int, least_head: int = 0) -> tuple[int, int]:
-    """(head, unroll): steps before a loop that runs at least once, and steps in it.
+    """Returns the steps before a loop that runs at least once, and the steps in one turn of it.
 
     A conditional branch reaches `most` steps back. A loop a little shorter may need less head.
     """

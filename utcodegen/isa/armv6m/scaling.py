@@ -36,8 +36,9 @@ class Scaling:
 
 
 def find_scaling(filters: Filters, code_bias: int = 0, shared: bool = False) -> Scaling | None:
-    """For a kernel that adds `code_bias` to its inputs. None if it may overflow, or meet a half.
+    """Finds the scaling for a kernel that adds `code_bias` to its inputs.
 
+    Returns None if a sum may overflow, or if a result may land on a half that rounds to even.
     With `shared`, channels of one multiplier differ in their first word only.
     """
     least, greatest = filters.range
@@ -61,7 +62,10 @@ def find_scaling(filters: Filters, code_bias: int = 0, shared: bool = False) -> 
 
 
 def _first_reaching(requant: Requant, code: int, least: Integers, greatest: Integers) -> Integers:
-    """The first accumulator in each range that gives `code` or more, or else the one after it."""
+    """Returns the first accumulator in each range that gives `code` or more.
+
+    Where none does, it returns the accumulator just past the range.
+    """
     low, high = least, greatest + 1
     while (searching := low < high).any():
         middle = (low + high) >> 1
@@ -74,7 +78,7 @@ def _first_reaching(requant: Requant, code: int, least: Integers, greatest: Inte
 def _line(
     filters: Filters, base: int, span: int, multiplier: int, shift: int
 ) -> tuple[int, int, int]:
-    """(slope, intercept, error) of a line that is never too low, and at most `error` too high.
+    """Returns the slope and intercept of a line that is never too low, and how far too high it is.
 
     TFLite Micro's two roundings are exactly the floor of one line, which is `drop` lower where
     the first of them gives a negative number. Its terms here have `finer` more bits of fraction.

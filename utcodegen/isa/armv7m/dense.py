@@ -15,10 +15,10 @@ from utcodegen.lowering.microkernel import Microkernel, variant
 from utcodegen.program import Spec
 from utcodegen.targets import Target
 
-_RAISES = (64, 72, 80, 88)  # few, so that layers of one shape can share code
+_RAISES = (64, 72, 80, 88)  # There are few, so that layers of one shape can share code.
 _LARGEST_PAIR = 0xFFFF // 255
-_WEIGHTS_PER_OUTLIER = 64  # at least, since each outlier takes a word of flash
-_START_BIAS = 2**30  # tells a starting sum from an outlier
+_WEIGHTS_PER_OUTLIER = 64  # Outliers must be this rare, since each takes a word of flash.
+_START_BIAS = 2**30  # Adding this lets the kernel tell a starting sum from an outlier.
 _OUTLIER_REACH = 2**21
 
 # A step multiplies four codes by the weights of four channels.
@@ -46,7 +46,7 @@ def dense(filters: Filters, target: Target) -> Iterator[Microkernel]:
 
 
 def _in_steps(weights: Integers) -> Integers:
-    """[channel, step, 4]. The bytes that the last step reads again get weight 0."""
+    """Arranges weights as [channel, step, 4]. Bytes that the last step reads again get weight 0."""
     depth = weights.shape[1]
     spaced = np.insert(weights, [depth // 4 * 4] * (-depth % 4), 0, axis=1)
     return spaced.reshape(len(weights), -1, 4)
@@ -64,7 +64,11 @@ def _narrowed(raised: Integers) -> Integers:
 def _dense(
     filters: Filters, target: Target, raised: Integers, amount: int, narrow: bool
 ) -> Iterator[Microkernel]:
-    """`raised` holds the bytes to store. They are the weights plus `amount`, but for outliers."""
+    """Packs one form of the layer.
+
+    `raised` holds the bytes to store, which are the weights plus `amount`, except for the outliers
+    that do not fit.
+    """
     scaling = stepwise(filters)
     starts = scaling.start - 128 * raised.sum(axis=1) + _START_BIAS
     if starts.min() < 0 or starts.max() >= 2 * _START_BIAS:

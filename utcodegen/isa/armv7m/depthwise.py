@@ -23,9 +23,9 @@ from utcodegen.lowering.microkernel import Microkernel, variant
 from utcodegen.program import Spec
 from utcodegen.targets import Target
 
-_FREE_REGISTERS = 12  # for a row of weights, the sums, and at least one input
-_LARGEST_BLOCK = 6  # scaling needs the other six
-_MOST_ROWS = 16  # each has a word of the stack frame
+_FREE_REGISTERS = 12  # They hold a row of weights, the sums, and at least one input.
+_LARGEST_BLOCK = 6  # The scaling needs the other six registers.
+_MOST_ROWS = 16  # Each row of the window takes a word of the stack frame.
 _MOST_BLOCKS_OF_CODE = 5
 
 # The work of the routine that goes by pixels, for a quad of channels.
@@ -113,7 +113,7 @@ def _columns(geometry: Geometry, outputs: int) -> int:
 
 
 def _block_loop(geometry: Geometry, block: int) -> tuple[int, int]:
-    """(head, turns): the blocks before those that touch no padding, and the number of those."""
+    """Returns how many blocks come before those that touch no padding, and how many those are."""
     across = geometry.across
     head = math.ceil(across.before / (block * across.stride))
     unpadded_end = (geometry.in_w + across.before - across.size) // across.stride + 1

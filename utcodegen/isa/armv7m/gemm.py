@@ -24,14 +24,14 @@ from utcodegen.lowering.microkernel import Gemm, Microkernel, Product, Strip, va
 from utcodegen.program import Spec
 from utcodegen.targets import Target
 
-_PIXELS = 3  # computed together
-_RAISE = 129  # makes the first input of a step positive
-_WIDE_WEIGHTS = 4096  # up to this many may take two bytes each, which saves unpacking them
-_WIDE_PIXELS = 16  # with fewer, that saves too little for the flash
+_PIXELS = 3  # This many pixels are computed together.
+_RAISE = 129  # Adding this makes the first input of a step positive.
+_WIDE_WEIGHTS = 4096  # Up to this many weights may take two bytes each, to save unpacking.
+_WIDE_PIXELS = 16  # With fewer pixels, that saves too little to be worth the flash.
 _TILE_BYTES = 512
 _INSTRUCTIONS_PER_CALL = 6000  # A tile with this much work keeps the cost of its call near 1%.
 _MOST_TRIPLES, _MOST_STEPS, _TAIL_STEPS = 8, 16, 5
-_TAIL_SHARES = (0, 0.55, 0.8)  # by its pixels, as a share of three computed together
+_TAIL_SHARES = (0, 0.55, 0.8)  # the work for 0, 1 or 2 leftover pixels, as a share of three
 _TAIL_BYTES = (0, 350, 520)
 _OUTLIER_REACH = 2**23
 
@@ -105,7 +105,7 @@ def strips(product: Product, geometry: Geometry, target: Target) -> Iterator[Str
     tiling = _Tiling(4, stride * column_bytes, geometry.out_w, tail=geometry.out_w % _PIXELS)
     fours, rest = divmod(geometry.in_c, 4)
     column = _STRIP_COLUMN + height * (fours * _STRIP_FOUR + rest * _STRIP_CODE)
-    # No more memory than a tile of separate patches takes, unless that is tiny.
+    # A strip gets no more memory than a tile of separate patches, unless that is tiny.
     room = max(_TILE_BYTES, _PIXELS * width * column_bytes) - (width - stride) * column_bytes
     for most in {1, max(room // (_PIXELS * tiling.pixel_bytes), 1)}:
         tiles = math.ceil(geometry.out_w / (_PIXELS * most))
@@ -174,7 +174,7 @@ def _microkernels(
 
 
 def _gathered(weights: Integers, run: int) -> Integers:
-    """The weights in the order in which `Gemm::put` lays out a patch."""
+    """Puts the weights in the order in which `Gemm::put` lays out a patch."""
     runs = np.arange(weights.shape[1]).reshape(-1, run)
     whole = run // 4 * 4
     order = np.append(runs[:, :whole].reshape(-1, 4)[:, [0, 2, 1, 3]], runs[:, whole:])
@@ -191,7 +191,7 @@ def _words(
     for channels in np.arange(product.filters.channels).reshape(product.groups, -1):
         parts = []
         for pair in np.split(channels, range(2, len(channels), 2)):
-            lanes = pair[[0, -1]]  # a last channel on its own fills both
+            lanes = pair[[0, -1]]  # A last channel on its own fills both lanes.
             factors = steps.factors[lanes]
             parts += [starts[lanes], factors.T.ravel() if wide else _interleaved(*factors)]
             for c in pair:

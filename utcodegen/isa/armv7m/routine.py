@@ -1,4 +1,4 @@
-"""What the ARMv7-M microkernels share: the DSP family's scaling words, and their cost here."""
+"""What the ARMv7-M microkernels share. They use the same scaling words as the DSP kernels."""
 
 import numpy as np
 

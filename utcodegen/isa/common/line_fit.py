@@ -17,14 +17,14 @@ import numpy as np
 from utcodegen.fixed import INT32_MAX, INT32_MIN, Integers, wrap_int32
 from utcodegen.lowering.filters import Filters
 
-LARGEST_SHIFT = 22  # so that 128 << (32 + shift) fits in int64 with room to add
-_FAR = 2**61  # keeps the line, before its shift, well inside 32 bits
+LARGEST_SHIFT = 22  # With it, 128 << (32 + shift) fits in int64 with room to add.
+_FAR = 2**61  # This bound keeps the line, before its shift, well inside 32 bits.
 _SLOPE_NUDGES = (0, 1, -1, 2, -2)
 
 
 @dataclass(frozen=True)
 class Lines:
-    """One line per channel."""
+    """The constants of one line for each channel."""
 
     start: Integers
     multiplier: Integers
@@ -32,7 +32,11 @@ class Lines:
 
 
 def can_fit(filters: Filters) -> bool:
-    """Where halves round away from zero, the staircase is straight only with negatives clamped."""
+    """Whether a line may exist.
+
+    Where halves round away from zero, the staircase is straight only if negative results are
+    clamped.
+    """
     straight = filters.rounds_once or filters.requant.low >= filters.requant.zero_point
     return straight and not filters.rounds_to_even and bool(filters.never_wraps.all())
 
@@ -40,7 +44,10 @@ def can_fit(filters: Filters) -> bool:
 def fit_lines(
     filters: Filters, gain: Integers, shift: Integers, addend_low_half: Integers | None = None
 ) -> Lines | None:
-    """A line for every channel, or None. `addend_low_half` fixes those bits of each addend."""
+    """Returns a line for every channel, or None if some channel has none.
+
+    `addend_low_half` prescribes the low 16 bits of each addend.
+    """
     least, greatest = ((bound - filters.offsets) * gain for bound in filters.range)
     if min(least.min(), -greatest.max()) < -(2**30):
         return None
@@ -81,10 +88,10 @@ def _levels(filters: Filters) -> Integers:
 
 
 def _steps(filters: Filters) -> Integers:
-    """[level, channel]: the least accumulator whose code reaches that level."""
+    """Returns, as [level, channel], the least accumulator whose code reaches each level."""
     requant = filters.requant
     right, left = (-requant.shift).clip(min=0), requant.shift.clip(min=0)
-    # Undo the second rounding, and then the first. Past 2**31 is as unreachable as any beyond.
+    # Undo the second rounding, and then the first. No product passes 2**31, so it may be clipped.
     product = ((_levels(filters) - requant.zero_point) << right) - ((1 << right) >> 1)
     first_half = np.where(filters.rounds_once & (right > 0), 0, 2**30)
     wanted = (product.clip(-(2**31), 2**31) << 31) - first_half
@@ -94,7 +101,7 @@ def _steps(filters: Filters) -> Integers:
 def _intercepts(
     filters: Filters, steps: Integers, gain: Integers, shift: Integers, multiplier: Integers
 ) -> tuple[Integers, Integers]:
-    """The lowest and highest intercept with which a line of this slope passes every step."""
+    """Returns the lowest and highest intercept at which a line of this slope passes every step."""
     least, greatest = filters.range
 
     def height(accumulators: Integers) -> Integers:
@@ -112,7 +119,7 @@ def _intercepts(
 
 
 def _first_hit(factor: int, modulus: int, low: int, width: int) -> int | None:
-    """The least n >= 0 for which n * factor lies in [low, low + width], modulo `modulus`."""
+    """Returns the least n >= 0 for which n * factor is in [low, low + width], modulo `modulus`."""
     if width < 0:
         return None
     low %= modulus
@@ -129,9 +136,10 @@ def _first_hit(factor: int, modulus: int, low: int, width: int) -> int | None:
 def _agrees(
     filters: Filters, steps: Integers, gain: Integers, shift: Integers, lines: Lines
 ) -> bool:
-    """The proof: two staircases that only rise are equal if they agree on both sides of each step.
+    """Proves that the lines give the reference's codes.
 
-    It rests on `Requant.apply` alone, so a slip in the search cannot give a wrong code.
+    Two staircases that only rise are equal if they agree on both sides of each step. The proof
+    rests on `Requant.apply` alone, so a slip in the search cannot give a wrong code.
     """
     least, greatest = filters.range
     probes = np.vstack([least, greatest, steps, steps - 1]).clip(least, greatest)

@@ -2,7 +2,7 @@
 
 from utcodegen.targets import Target
 
-LARGEST_OFFSET = 4095  # of a load or a store
+LARGEST_OFFSET = 4095  # the most that a load or a store can add to its base register
 _LEAST_STEPS = 3  # one in the loop, and the two that some routines keep outside it
 
 

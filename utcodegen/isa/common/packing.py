@@ -8,7 +8,11 @@ from utcodegen.program import Fields, Table
 
 
 def quad_channels(channels: int) -> Integers:
-    """[quad, 4]: the channels of each quad. The last overlaps; a short one repeats a channel."""
+    """Returns the channels of each quad, or group of four, as [quad, 4].
+
+    The last quad may overlap the one before it. With fewer than four channels, the last channel
+    repeats.
+    """
     starts = np.minimum(np.arange(0, channels, 4), max(channels - 4, 0))
     return np.minimum(starts[:, None] + np.arange(4), channels - 1)
 
@@ -18,7 +22,7 @@ def halfword_pairs(low: Integers, high: Integers) -> Integers:
 
 
 def byte_words(values: Integers) -> Integers:
-    """Packs the last axis four to a word, filled up with zeros."""
+    """Packs the last axis four to a word, and fills the last word with zeros."""
     padded = np.pad(values & 0xFF, [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % 4)])
     return np.asarray(padded.reshape(*values.shape[:-1], -1, 4) @ 256 ** np.arange(4))
 
@@ -29,5 +33,5 @@ def flash_reads(words: Integers) -> Work:
 
 
 def quad_table(*parts: Integers) -> Fields:
-    """One table, in which each quad of rows has its share of every part in turn."""
+    """Makes one table, which holds for each quad of rows its share of every part in turn."""
     return Fields(weights=Table(np.hstack(parts).astype(np.uint32)))

@@ -59,7 +59,7 @@ class Scaling:
 
     @property
     def instructions(self) -> int:
-        """For one output, with its store."""
+        """How many instructions one output takes, with its store."""
         exact = 9 + 3 * self.to_even if self.amplifies else 5 + self.keeps_negatives
         shortest = 3 + 2 * self.amplifies
         clamps = (2 + self.dtype.itemsize) * len(self._limits)
@@ -67,11 +67,11 @@ class Scaling:
 
     @property
     def work(self) -> Work:
-        """Those instructions by their kinds, on a core with the DSP extension."""
+        """The same instructions by their kinds, on a core with the DSP extension."""
         return Work(multiplies=1, stores=1, alu=self.instructions - 2)
 
     def words(self) -> Integers:
-        """[channel, 2]"""
+        """Returns the multiplier and the extra word of each channel, as [channel, 2]."""
         return np.stack([self.multiplier, self.extra], axis=1)
 
 
@@ -105,7 +105,7 @@ def can_be_fitted(filters: Filters) -> bool:
 
 
 def unfitted(filters: Filters) -> Scaling:
-    """The reference's own steps, which hold for every layer that the family takes."""
+    """Returns a form that takes the reference's own steps, and so holds whenever `takes` does."""
     requant = filters.requant
     is_short = ((requant.multiplier < 2**30) & (requant.shift >= 0)).all()
     if filters.rounds_once or requant.zero_point or not is_short:
@@ -116,7 +116,7 @@ def unfitted(filters: Filters) -> Scaling:
 
 
 def stepwise(filters: Filters) -> Scaling:
-    """A multiply, and then a rounding shift."""
+    """Returns the form that multiplies and then shifts with rounding."""
     return _once_rounded(filters) if filters.rounds_once else _twice_rounded(filters)
 
 
@@ -137,7 +137,7 @@ def _once_rounded(filters: Filters) -> Scaling:
 
 
 def _left_of_once(filters: Filters) -> Integers:
-    """The left shift that leaves a right shift after the multiply, to round with.
+    """Returns the left shift to apply first, so that a rounding right shift follows the multiply.
 
     To tell a half from what is just above it, the low word of the product must be 0 as well.
     """
@@ -147,7 +147,7 @@ def _left_of_once(filters: Filters) -> Integers:
 
 
 def _twice_rounded(filters: Filters) -> Scaling:
-    """TFLite Micro's own steps for a 32-bit accumulator."""
+    """Returns the form that takes TFLite Micro's own steps for a 32-bit accumulator."""
     requant = filters.requant
     # A multiplier of 0 has no doubled form. Its channel has no weights, so a sum of 0 will do.
     vanishes = requant.multiplier == 0
@@ -173,6 +173,6 @@ def fitted(filters: Filters, lines: Lines, shift: int) -> Scaling:
 
 
 def steepest_shift(filters: Filters, gain_bits: int) -> int:
-    """The shift at which the largest multiplier of a varying channel just fills 31 bits."""
+    """Returns the shift at which the largest multiplier of a varying channel just fills 31 bits."""
     exponent = filters.requant.shift[~filters.is_constant].max(initial=-LARGEST_SHIFT)
     return min(gain_bits - 1 - int(exponent), LARGEST_SHIFT)

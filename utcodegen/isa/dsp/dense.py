@@ -78,7 +78,7 @@ def dense(filters: Filters, target: Target) -> Iterator[Microkernel]:
 
 
 def read_in_place(weights: Integers, code_bytes: int = 1) -> Integers:
-    """In the order of the widened input. Codes that the last load reads again get weight 0."""
+    """Orders weights as the input is widened. Codes that the last load reads again get weight 0."""
     channels, depth = weights.shape
     spaced = np.insert(weights, [depth // 4 * 4] * (-depth % 4), 0, axis=1)
     return spaced.reshape(channels, -1, 4)[:, :, order_of_four(code_bytes)].reshape(channels, -1)

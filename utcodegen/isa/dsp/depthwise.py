@@ -25,8 +25,8 @@ from utcodegen.lowering.microkernel import Microkernel, variant
 from utcodegen.program import Fields, Spec, Table
 from utcodegen.targets import Target
 
-_NIBBLE_GAIN_BITS = 12  # an int4 weight unpacks into the top of a halfword
-_HEAD_COLUMNS = 2  # after which every column does the same work
+_NIBBLE_GAIN_BITS = 12  # An int4 weight unpacks into the top of a halfword.
+_HEAD_COLUMNS = 2  # After these, every column does the same work.
 
 # The work of the routine that goes by pixels, for a quad of channels.
 _TWO_TAPS = Work(loads=2, next_loads=6, multiplies=4, alu=6)
@@ -126,7 +126,7 @@ def rows(filters: Filters, geometry: Geometry, target: Target) -> Iterator[Micro
 
 
 def _by_copy(filters: Filters, geometry: Geometry, inputs: Integers) -> Filters:
-    """The first filter of each of these input channels, then the second, and so on."""
+    """Selects the first filter of each of these input channels, then the second, and so on."""
     copies = np.arange(geometry.multiplier)[:, None]
     return filters.select((inputs * geometry.multiplier + copies).ravel())
 
@@ -134,11 +134,14 @@ def _by_copy(filters: Filters, geometry: Geometry, inputs: Integers) -> Filters:
 def _column_loop(
     geometry: Geometry, columns: int, most: int, pixel_bytes: int
 ) -> tuple[int, int] | None:
-    """(unroll, turns) with the least overhead that keeps a channel's code near `most` columns."""
+    """Returns the columns in a turn and the number of turns, or None if no loop suits.
+
+    It takes the least overhead that keeps the code for one channel near `most` columns.
+    """
     if columns <= most:
         return 0, 0
     inside = min(columns, geometry.across.before + geometry.in_w) - _HEAD_COLUMNS
-    period = 3 * geometry.across.stride  # the three sums must be back in their first registers
+    period = 3 * geometry.across.stride  # The three sums are then back in their first registers.
     loops = []
     for unroll in range(period, most + 1, period):
         turns = inside // unroll
@@ -152,13 +155,16 @@ def _column_loop(
 
 
 def _keeps_nibbles(filters: Filters) -> bool:
-    """Whether int4 weights stay packed, which takes room in the sums."""
+    """Whether int4 weights stay packed.
+
+    That scales them up, so the sums must have room to spare.
+    """
     centred_bytes = filters.weight_bits == 4 and filters.dtype.itemsize == 1
     return centred_bytes and not filters.weight_offset and sums_fit(filters, _NIBBLE_GAIN_BITS)
 
 
 def _packed(filters: Filters, pairs: Integers) -> Integers:
-    """Rows of halfword pairs, four to a word if they are nibbles."""
+    """Returns rows of halfword pairs as they are stored. Nibbles go four pairs to a word."""
     if not _keeps_nibbles(filters):
         return pairs
     fours = np.pad(pairs, [(0, 0), (0, -pairs.shape[1] % 4)]).reshape(len(pairs), -1, 4)
@@ -166,7 +172,7 @@ def _packed(filters: Filters, pairs: Integers) -> Integers:
 
 
 def _choose_scaling(filters: Filters, shares_last_weight: bool) -> tuple[Scaling, Integers]:
-    """The scaling, and the weights raised so that all channels can share its shift."""
+    """Returns the scaling, and the weights scaled up so that all channels can share its shift."""
     least_bits = _NIBBLE_GAIN_BITS * _keeps_nibbles(filters)
     if can_be_fitted(filters):
         # Halfwords leave 8 bits of gain, less where the weights or the sums are large.

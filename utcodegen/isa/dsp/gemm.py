@@ -68,7 +68,7 @@ def strips(product: Product, geometry: Geometry, target: Target) -> Iterator[Str
     filters = product.filters
     taps = np.arange(filters.depth).reshape(height, width, -1).transpose(1, 0, 2)
     columns = taps.reshape(width, -1)[:, widened_order(filters, taps[0].size, geometry.in_c)]
-    if columns.shape[1] * stride % 2:  # every patch must start on a word
+    if columns.shape[1] * stride % 2:  # Every patch must start on a word.
         columns = np.pad(columns, [(0, 0), (0, 1)], constant_values=_NO_WEIGHT)
     column_bytes = 2 * columns.shape[1]
     pixel_bytes = stride * column_bytes
@@ -80,7 +80,7 @@ def strips(product: Product, geometry: Geometry, target: Target) -> Iterator[Str
     fours, rest = divmod(geometry.in_c, 4)
     column = _STRIP_COLUMN + height * (fours * _STRIP_FOUR + rest * _STRIP_CODE)
     lone_pixel = geometry.out_w % 2 * _LONE_PIXEL_SHARE * micro.work
-    # No more memory than a tile of two separate patches takes, unless that is tiny.
+    # A strip gets no more memory than a tile of two separate patches, unless that is tiny.
     room = max(_TILE_BYTES, 2 * width * column_bytes) - (width - stride) * column_bytes
     for most in {2, max(room // pixel_bytes // 2 * 2, 2)}:
         tiles = math.ceil(geometry.out_w / most)
@@ -100,7 +100,7 @@ def _gemm(
     pixel_bytes: int,
     pair_bytes: int,
 ) -> Microkernel | None:
-    """`order` names the weight that goes with each element of a gathered patch."""
+    """Packs the microkernel. `order` names the weight for each element of a gathered patch."""
     channels, stride = product.group_channels, product.filters.channels
     if (stride + 3) * product.filters.dtype.itemsize > LARGEST_OFFSET:
         return None
@@ -155,7 +155,10 @@ def _gemm(
 
 
 def _choose_scaling(lanes: Filters) -> tuple[Scaling, bool, int]:
-    """The fastest form that the weights allow, whether it pairs them, and the odd lanes' shift."""
+    """Returns the fastest scaling that the weights allow.
+
+    With it come whether the weights are paired, and the shift for the odd lanes.
+    """
     can_pair = pairs_fit(lanes)
     odd = np.arange(lanes.channels) % 2
     for paired in (True, False) if can_be_fitted(lanes) else ():
@@ -170,6 +173,6 @@ def _choose_scaling(lanes: Filters) -> tuple[Scaling, bool, int]:
         if lines:
             return fitted(lanes, lines, shifts[0]), paired, shifts[1]
         if paired and odd_sums_fit(lanes):
-            break  # pairing saves more than fitting
+            break  # Pairing saves more than fitting.
     scaling, paired = unfitted(lanes), can_pair and odd_sums_fit(lanes)
     return scaling, paired, 0

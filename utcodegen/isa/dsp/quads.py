@@ -16,7 +16,11 @@ QUAD = Work(loads=3, next_loads=12, alu=6, stores=1, branches=1)
 
 
 def pairs_fit(lanes: Filters) -> bool:
-    """256 * odd + even leaves a halfword only below -32768. With int16 codes its sums overflow."""
+    """Whether two channels can share a halfword, as 256 * odd + even.
+
+    That number can only overflow downwards, below -32768. With int16 codes its sums would overflow
+    too.
+    """
     if lanes.weight_bits == 4:
         return True
     stored = np.pad(lanes.weights, [(0, 0), (0, 1)]) - lanes.weight_offset
@@ -24,22 +28,25 @@ def pairs_fit(lanes: Filters) -> bool:
 
 
 def odd_sums_fit(lanes: Filters) -> bool:
-    """An odd channel of a pair is summed too large by the width of a weight."""
+    """Whether the sums of the odd channels have room for pairing.
+
+    Pairing shifts them left by the width of a weight.
+    """
     return sums_fit(lanes.select(np.arange(1, lanes.channels, 2)), lanes.weight_bits)
 
 
 def stored_offset(lanes: Filters) -> int:
-    """int4 weights are stored unsigned."""
+    """Returns what is subtracted from each stored weight. int4 weights are stored unsigned."""
     return lanes.weight_offset - 8 * (lanes.weight_bits == 4)
 
 
 def order_of_four(code_bytes: int) -> list[int]:
-    """SXTB16 delivers the even bytes of a word first."""
+    """Returns the order of four codes once widened. SXTB16 delivers a word's even bytes first."""
     return [0, 2, 1, 3] if code_bytes == 1 else [0, 1, 2, 3]
 
 
 def widened_order(filters: Filters, depth: int, run: int) -> Integers:
-    """The order in which `Gemm::put` lays out `depth` elements."""
+    """Returns the order in which `Gemm::put` lays out `depth` elements."""
     runs, whole = np.arange(depth).reshape(-1, run), run // 4 * 4
     fours = runs[:, :whole].reshape(-1, 4)[:, order_of_four(filters.dtype.itemsize)]
     return np.append(fours, runs[:, whole:])
@@ -48,7 +55,7 @@ def widened_order(filters: Filters, depth: int, run: int) -> Integers:
 def quad_words(
     lanes: Filters, weights: Integers, scaling: Scaling, paired: bool, banks: bool = False
 ) -> Integers:
-    """[quad, word]"""
+    """Returns the table as [quad, word]: the starting sums, the steps, and then the scales."""
     stored = weights - stored_offset(lanes)
     even, odd = stored[0::2], stored[1::2]
     halves = (odd << lanes.weight_bits) + (even if paired else even & 0xFF)

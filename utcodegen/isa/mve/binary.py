@@ -25,7 +25,7 @@ _TASKS = {"sum": "fitted sum", "product": "multiply"}  # by the name of the rout
 
 
 def sums(layer: Layer, twin: Functor, spec: Spec) -> Iterator[Call]:
-    """`twin` is the portable `FittedSum`, with that Spec."""
+    """Offers the vector form of `twin`, which is the portable `FittedSum` with that Spec."""
     return _calls(layer, "sum", replace(twin, work=_SUMS), spec)
 
 
@@ -65,5 +65,5 @@ def _calls(layer: Layer, name: str, twin: Functor, spec: Spec) -> Iterator[Call]
 
 
 def _significant(shape: Shape) -> Shape:
-    """Without its leading axes of length 1."""
+    """Drops the leading axes of length 1."""
     return _significant(shape[1:]) if shape[:1] == (1,) else shape

@@ -15,10 +15,10 @@ from utcodegen.lowering.layer import Layer
 from utcodegen.program import Call, CppType, Fields, Method, Read, Spec, Table
 
 _HEADER = "ut/micro/mve/conv.hpp"
-_LARGEST_STRIP = 4096  # wider layers gather tiles of patches, which costs little at their depth
-_MOST_ROWS = 32  # each has a pointer on the stack
+_LARGEST_STRIP = 4096  # Wider layers gather tiles of patches, which costs little at their depth.
+_MOST_ROWS = 32  # Each row of the window has a pointer on the stack.
 _TURN_VECTORS = 8
-_MOST_VECTORS = 64  # of a pixel; copying them takes 512 bytes of code
+_MOST_VECTORS = 64  # Copying a pixel of this many vectors takes 512 bytes of code.
 
 _CALL = Work(calls=1, loads=5, alu=22, stores=5)
 _COPIED_VECTOR = Work(vector_accesses=2, branches=1)
@@ -27,7 +27,7 @@ _STRIP_ROW = Work(loads=1, alu=12, branches=1)
 
 def convolutions(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[Call]:
     if filters.depth != geometry.taps * geometry.in_c:
-        return  # it has groups
+        return  # The convolution has groups.
     if geometry.is_pointwise:
         yield from _pointwise(layer, filters, geometry)
     elif geometry.across.dilation == 1 and geometry.down.size <= _MOST_ROWS:

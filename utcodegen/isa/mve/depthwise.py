@@ -26,9 +26,9 @@ from utcodegen.targets import Target
 _HEADER = "ut/micro/mve/depthwise.hpp"
 _WIDENED_ORDER = np.arange(16).reshape(4, 4).T[[0, 2, 1, 3]].ravel()
 _PIXEL_STEP_BYTES, _PIXEL_FINISH_BYTES = 92, 400  # These are the most that each can take.
-_MOST_ROWS = 7  # each takes a register and a vector
-_MOST_STEPS = 8  # that the offset of a load can reach
-_LARGEST_PLANE = 8191  # eight of them are addressed by halfwords
+_MOST_ROWS = 7  # Each row of the window takes a register and a vector.
+_MOST_STEPS = 8  # The offset of a load can reach no further.
+_LARGEST_PLANE = 8191  # Halfword offsets must reach into eight planes.
 
 # The work of the routine that goes by pixels, for a block of 16 channels.
 _ONE_TAP = Work(loads=1, alu=1, vector_accesses=2, vector_multiplies=2, vector_alu=8)
@@ -52,7 +52,7 @@ def pixels(filters: Filters, geometry: Geometry, target: Target) -> Iterator[Mic
     parts = scales[:, :4], weights, scales[:, 4:]
     words = np.hstack([part.reshape(blocks, -1) for part in parts])
 
-    # Two products leave a halfword only if all four factors are -128.
+    # The sum of two products overflows a halfword only if all four factors are -128.
     paired = bool((filters.weights[:, : taps - 1 : 2] + filters.weights[:, 1::2] > -256).all())
     scaling = Scaling(filters.requant)
     most = steps_in_loop(target, _PIXEL_STEP_BYTES, _PIXEL_FINISH_BYTES)
@@ -115,7 +115,7 @@ def by_planes(layer: Layer, filters: Filters, geometry: Geometry) -> Iterator[Ca
         out_w=geometry.out_w,
         **scaling.constants(),
     )
-    far = filters.channels > 127  # a step that needs an instruction of its own
+    far = filters.channels > 127  # So long a stride needs an instruction of its own.
     column = height * Work(vector_accesses=1, gathers=1, alu=far) + LOOP_TURN
     scattering = columns * column + height * _ROW_POINTER + Work(alu=6)
     output = steps * _PLANE_STEP + scaling.work + _FOUR_OUTPUTS

@@ -59,13 +59,16 @@ def gemms(product: Product, target: Target) -> Iterator[Gemm]:
 
 
 def tile_sizes(patch_bytes: int, pixels: int = _TILE_PIXELS) -> list[int]:
-    """The least tile, and one large enough to hide the cost of a call."""
+    """Returns the smallest tile, and one that is large enough to hide the cost of a call."""
     pairs = min(max(_TILE_BYTES // patch_bytes, 4), _TILE_PIXELS, pixels + 1) // 2
     return sorted({2, 2 * pairs})
 
 
 def tile_bytes(depth: int, patch_step: int, pixels: int) -> int:
-    """All that the routine reads: whole steps of whole pairs."""
+    """Returns how much the routine reads of a tile.
+
+    It reads whole steps of whole pairs of pixels.
+    """
     return (pixels + pixels % 2 - 1) * patch_step + VECTOR_BYTES * step_count(depth)
 
 

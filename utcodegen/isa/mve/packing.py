@@ -13,7 +13,11 @@ MVE = Isa("mve", "Helium")
 
 
 def block_channels(channels: int, block: int) -> Integers:
-    """The channel in each lane. The last block overlaps, and a short one repeats a channel."""
+    """Returns the channel in each lane of each block.
+
+    The last block may overlap the one before it. With too few channels for one block, the last
+    channel repeats.
+    """
     starts = np.minimum(np.arange(0, channels, block), max(channels - block, 0))
     return np.minimum(starts[:, None] + np.arange(block), channels - 1).ravel()
 
@@ -23,7 +27,10 @@ def step_count(depth: int) -> int:
 
 
 def step_words(weights: Integers, lanes: int) -> Integers:
-    """[block, word]: the `lanes` channels of a block take turns, a vector of weights at a time."""
+    """Packs weights as [block, word].
+
+    The `lanes` channels of a block take turns, with a vector of weights each.
+    """
     channels, depth = weights.shape
     filled = np.pad(weights, [(0, 0), (0, -depth % VECTOR_BYTES)])
     steps = filled.reshape(channels // lanes, lanes, -1, VECTOR_BYTES).transpose(0, 2, 1, 3)
@@ -31,7 +38,10 @@ def step_words(weights: Integers, lanes: int) -> Integers:
 
 
 def step_loop(steps: int, most: int) -> tuple[int, int, int]:
-    """(unroll, turns, steps of code), where the first and the last step stay outside the loop."""
+    """Returns the steps in a turn, the number of turns, and how many steps the code holds.
+
+    The first and the last step stay outside the loop.
+    """
     if steps <= most:
         return 0, 0, steps
     unroll, turns, outside = split_loop(steps, most, least_outside=2)
@@ -39,5 +49,5 @@ def step_loop(steps: int, most: int) -> tuple[int, int, int]:
 
 
 def packed(words: Integers) -> Fields:
-    """A `ut::mve::Packed`."""
+    """Returns the initializer of a `ut::mve::Packed`."""
     return Fields(words=Table(words.ravel().astype(np.uint32)))

@@ -17,9 +17,9 @@ from utcodegen.ops.pool import AveragePool2D, Pool2D, ScaledAveragePool2D
 from utcodegen.ops.reduce import Sum
 from utcodegen.program import Call, CppType, Fields, Method, Read, Spec
 
-_MOST_ROWS = 64  # each has a pointer on the stack
-_HALFWORD_TAPS = 256  # whose sum fits in 16 bits
-_RECIPROCAL_TAPS = 2896  # the most with 256 * taps**2 < 2**31, as `reciprocal` needs
+_MOST_ROWS = 64  # Each row of the window has a pointer on the stack.
+_HALFWORD_TAPS = 256  # The sum of this many int8 still fits in 16 bits.
+_RECIPROCAL_TAPS = 2896  # The kernel's `reciprocal` needs 256 * taps**2 < 2**31.
 
 # The work for one vector of channels in one window.
 _TAP = Work(vector_accesses=1, vector_alu=1, alu=0.5, branches=1)
@@ -51,7 +51,7 @@ def pool(op: Pool2D, layer: Layer) -> Iterator[Call]:
 
 
 def mean(op: Sum, layer: Layer) -> Iterator[Call]:
-    """Takes a sum over neighbouring axes, as one window for each place along the axes before."""
+    """Offers a sum over neighbouring axes as pooling, with one window for each outer index."""
     (x,), (out,) = layer.node.input_types, layer.node.output_types
     axes = [axis for axis in op.axes if x.shape[axis] > 1]
     count = op.count(x)

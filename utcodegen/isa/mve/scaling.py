@@ -19,7 +19,10 @@ class Scaling:
 
     @property
     def amplifies(self) -> bool:
-        """Whether some channel has no right shift. One with multiplier 0 can take any."""
+        """Whether some channel has no right shift.
+
+        A channel whose multiplier is 0 does not count.
+        """
         return self.to_even or bool(
             ((self.requant.shift >= 0) & (self.requant.multiplier != 0)).any()
         )
@@ -38,7 +41,7 @@ class Scaling:
 
     @property
     def instructions(self) -> int:
-        """From four sums in a vector to their codes."""
+        """How many instructions turn a vector of four sums into their codes."""
         limits = (self.requant.low > -128) + (self.requant.high < 127)
         return (
             5
@@ -54,7 +57,7 @@ class Scaling:
 
     @property
     def needs_spare(self) -> bool:
-        """Whether those instructions use a second vector."""
+        """Whether the scaling needs a second vector register."""
         return self.instructions > 5
 
     def constants(self) -> dict[str, int]:
@@ -77,6 +80,6 @@ def shift_words(requant: Requant) -> Integers:
 
 
 def quad_scales(lanes: Filters) -> Integers:
-    """[quad, 12]"""
+    """Returns four offsets, four multipliers and four shifts for each quad, as [quad, 12]."""
     columns = lanes.offsets, lanes.requant.multiplier, shift_words(lanes.requant)
     return np.hstack([column.reshape(-1, 4) for column in columns])

@@ -68,5 +68,5 @@ def _work(matrix: Matrix, step: Work) -> Work:
 
 
 def _steps(weights: Array) -> Array:
-    """[quad, depth, row]"""
+    """Arranges the weights as [quad, depth, row]."""
     return weights.reshape(-1, 4, weights.shape[1]).transpose(0, 2, 1)

@@ -79,7 +79,10 @@ def _plain(op: Arithmetic, layer: Layer) -> Iterator[Call]:
 
 
 def _sums_span(op: Aligned, types: Types) -> Span:
-    """Extremes are at the corners, but for a square, which may be as small as 0."""
+    """Returns the range of the results before they are rescaled.
+
+    The extremes come from extreme inputs, except that a square may be as small as 0.
+    """
     a, b = ((np.iinfo(x.dtype).min, np.iinfo(x.dtype).max) for x in types)
     sums = op.sums(*map(Tensor, types, np.array(list(product(a, b))).T))
     return min(int(sums.min()), 0), int(sums.max())
@@ -125,7 +128,7 @@ def _product(op: Mul, types: Types, requant: Requant, out: TensorType) -> Functo
 
 
 def _int16_rescale(requant: Requant, out: TensorType) -> Functor | None:
-    """For a product of two int16, which has no room to be doubled."""
+    """Rescales a product of two int16, which has no room for the doubling that `folded` needs."""
     right, multiplier = -requant.shift.item(), requant.multiplier.item()
     if out.dtype != INT16 or not 0 < right < 31 or multiplier < 2**30:
         return None

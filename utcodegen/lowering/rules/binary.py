@@ -1,4 +1,4 @@
-"""Elementwise operators with several inputs that rescale no result."""
+"""Rules for the elementwise operators that have several inputs and do not rescale their result."""
 
 from collections.abc import Iterator
 

@@ -14,7 +14,7 @@ from utcodegen.ops.convert import Cast, Dequantize, Quantize, Requantize
 from utcodegen.ops.elementwise import Lookup
 from utcodegen.program import Call, CppType, Fields, Table, cpp_type
 
-_INFINITY = 0x7F800000  # as a key of `ut::element::Search`
+_INFINITY = 0x7F800000  # the key that `ut::element::Search` gives to infinity
 _CODES = 256
 TRUNCATION = Work(floats=3, alu=7)  # converts a float to an integer, within the integer's range
 _DIVISION = Work(float_divides=1, floats=4, alu=8)
@@ -52,14 +52,17 @@ def quantize(op: Quantize, layer: Layer) -> Iterator[Call]:
     code = cpp_type(out.dtype)
     division = _float_edge("Quantize", out, _DIVISION, (code, str(op.to_even).lower()))
     yield from unary_calls(layer, "quantize", division)
-    if out.dtype.itemsize == 1 and out.size >= _CODES:  # fewer are not worth the table's flash
+    if out.dtype.itemsize == 1 and out.size >= _CODES:  # Fewer are not worth the table's flash.
         table, lowest = Table(_thresholds(op, x, out)), np.iinfo(out.dtype).min
         search = step("search", "Search", code, work=_SEARCH, thresholds=table, lowest=lowest)
         yield from unary_calls(layer, "quantize by search", search)
 
 
 def _thresholds(op: Quantize, x: TensorType, out: TensorType) -> Array:
-    """The least key that gives each code. Bisecting the reference keeps all of its rounding."""
+    """Returns, for each code, the least search key that gives it.
+
+    Bisecting the reference finds them, and so keeps all of its rounding.
+    """
     wanted = np.iinfo(out.dtype).min + np.arange(_CODES)
     below, reaching = np.full(_CODES, -_INFINITY - 1), np.full(_CODES, _INFINITY)
     while (reaching - below > 1).any():

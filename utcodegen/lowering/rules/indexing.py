@@ -1,4 +1,4 @@
-"""Operators whose places to read or write are in a tensor of indices."""
+"""Rules for the operators that read or write at places given by a tensor of indices."""
 
 import math
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def _coordinates(counts: Shape, strides: list[int], x: TensorType) -> CppType:
 
 
 def _moving(counts: Shape, x: TensorType) -> list[int]:
-    """The steps by which a block within `x` can move."""
+    """Returns the strides of the axes along which a block can move within `x`."""
     return [step for count, step in zip(counts, steps(x.shape), strict=True) if count > 1]
 
 

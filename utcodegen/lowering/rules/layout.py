@@ -21,12 +21,12 @@ from utcodegen.program import Buffer, Call, CppType, Fields, Method, Read, RowAc
 
 _STRIDED = "ut/kernels/strided.hpp"
 _CONCATENATE = "ut/kernels/concatenate.hpp"
-_NARROW_ROW = 4  # bytes; shorter rows take far longer one by one than as one long row
+_NARROW_ROW = 4  # Rows of fewer bytes take far longer one by one than as one long row.
 _ROW = Work(alu=2) + LOOP_TURN
 
 
 def _outer_axes(layer: Layer) -> int:
-    """How many of the output's axes count rows."""
+    """Returns how many of the output's leading axes count as rows."""
     (out,) = layer.node.output_types
     axis = row_axis(out.shape)
     if axis is None or (out.nbytes < out.shape[axis] * _NARROW_ROW and not layer.tall_signals):
@@ -43,7 +43,7 @@ def pad(op: Pad, layer: Layer) -> Iterator[Call]:
     outer, element = _outer_axes(layer), op.fill(out)
     top = op.margins[outer - 1][0] if outer else 0
 
-    # From the innermost axis outwards. An axis with no padding joins the elements of the next.
+    # The levels go from the innermost axis outwards. An axis with no padding merges into the next.
     levels = [(0, 1, 0)]
     for length, (before, after) in reversed(list(zip(x.shape, op.margins, strict=True))[outer:]):
         if levels[-1][0] == levels[-1][2] == 0:
@@ -51,7 +51,7 @@ def pad(op: Pad, layer: Layer) -> Iterator[Call]:
             levels.append((before * unit, length * unit, after * unit))
         else:
             levels.append((before, length, after))
-    grain = math.gcd(*levels[0])  # every other length is a multiple of this
+    grain = math.gcd(*levels[0])  # Every other length is a multiple of this.
     row = blocks.copy([Axis(levels[0][1], 1, 1)], x.dtype.itemsize, grain).code
     written = read = 1
     for number, (before, count, after) in enumerate(levels):
@@ -127,7 +127,10 @@ def _or_view(call: Call, nested: Iterable[tuple[Buffer, Buffer, int]]) -> Call:
 
 
 def strided(op: Strided, layer: Layer) -> Iterator[Call]:
-    """The finest rows that suit: those of the neighbouring layers let it fuse with them."""
+    """Offers a copy with the finest rows that suit it.
+
+    It tries the rows of the neighbouring layers first, since those let it fuse with them.
+    """
     (x,), (out,) = layer.node.input_types, layer.node.output_types
     picked, shape = op.picked(), _rows_of(out, _outer_axes(layer))
     views = [(shape, height) for height in (as_rows(x.shape)[0], shape[0], 1)]
@@ -148,7 +151,10 @@ def copy(_: Copy, layer: Layer) -> Iterator[Call]:
 
 
 def _by_rows(layer: Layer, picked: Array, in_height: int) -> Call | None:
-    """A call in which each row of the output comes, in the same way, from one row of the input."""
+    """Returns a call that copies each output row from one input row, in the same pattern.
+
+    It returns None if `picked` has no such pattern.
+    """
     (x,), rows = layer.node.input_types, picked.reshape(len(picked), -1)
     in_row, itemsize = x.size // in_height, x.dtype.itemsize
     sources, columns = np.divmod(rows[:, 0], in_row)
@@ -180,7 +186,7 @@ def _walk(walk: Walk) -> CppType:
 
 
 def _covering(sources: Array) -> RowAccess:
-    """An access that includes input row `sources[y]` for each output row y."""
+    """Returns an access that includes input row `sources[y]` for each output row y."""
     stride = max(int(sources[-1] - sources[0]) // max(len(sources) - 1, 1), 0)
     strays = sources - stride * np.arange(len(sources))
     return RowAccess(stride, int(np.ptp(strays)) + 1, -int(strays.min()))

@@ -1,4 +1,4 @@
-"""Operators that normalize each vector along the last axis: softmax and its kin."""
+"""Rules for softmax and the other operators that normalize each vector along the last axis."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from utcodegen.ops.l2_norm import LEAST_NORM, L2Normalize
 from utcodegen.ops.softmax import LogSoftmax, Softmax, int16_tables
 from utcodegen.program import Call, CppType, Fields, Read, Table
 
-_LOG_SOFTMAX_RANGE = 16  # 256 codes of 1/16
+_LOG_SOFTMAX_RANGE = 16  # The output has 256 codes in steps of 1/16.
 _VECTOR = Work(long_multiplies=8, alu=80, branches=4)  # finds the reciprocal of a vector's sum
 # These are for one element, over all the passes.
 _CODE = Work(loads=5, long_multiplies=1, alu=26, stores=1, branches=4, spills=6)

@@ -1,4 +1,7 @@
-"""Functions of one number. Those of a byte are all tables, so the codes here are int16."""
+"""Rules for functions of one number.
+
+A function of a byte is always a table, so the codes here are int16.
+"""
 
 from utcodegen.cost import Work
 from utcodegen.fixed.sigmoid import SIGMOID_TABLE

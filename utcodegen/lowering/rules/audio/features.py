@@ -1,4 +1,4 @@
-"""From a frame of samples to a feature for each channel, the FFT aside."""
+"""Rules for the steps from a frame of samples to a feature for each channel, except the FFT."""
 
 from collections.abc import Iterator
 
@@ -64,7 +64,7 @@ def _filter_bank(op: FilterBank, layer: Layer) -> Iterator[Call]:
         bands.append((band.first_bin + used[0] if used.size else 0, len(pairs[-1])))
     table = np.concatenate(pairs)
     table = table if table.size else np.zeros(2, INT16)  # C++ has no empty arrays
-    table = table if table.min() < 0 else table.astype(UINT16)  # a shorter multiplication
+    table = table if table.min() < 0 else table.astype(UINT16)  # It multiplies faster.
     params = Fields(bands=Table(np.array(bands, UINT16)), weights=Table(table))
     kernel = CppType("ut::FilterBank", _SPECTRUM, (cpp_type(table.dtype),))
     per_bin = Work(loads=1, next_loads=2, long_multiplies=2, from_flash=4) + LOOP_TURN

@@ -22,7 +22,10 @@ _POINTS = {
 
 
 def _first_elements(stages: list[int]) -> Array:
-    """Where in the input each butterfly of the first stage starts: its digits, reversed."""
+    """Returns where in the input each butterfly of the first stage starts.
+
+    That is the butterfly's own number with its digits reversed.
+    """
     later = stages[:0:-1]
     return 2 * np.arange(np.prod(later), dtype=np.uint16).reshape(later[::-1]).T.ravel()
 

@@ -14,9 +14,10 @@ def whole_call(
     in_place: bool = False,
     streams: int = 1,
 ) -> Call:
-    """`work` is for one element of the output.
+    """Makes a call whose tensors are one row each.
 
-    Further outputs and state have a row for each of `streams`.
+    `work` is for one element of the output. Further outputs and state have a row for each of
+    `streams`.
     """
     node = layer.node
     out, *others = node.output_types

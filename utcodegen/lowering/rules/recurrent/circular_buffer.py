@@ -1,4 +1,4 @@
-"""The latest few inputs, by copying."""
+"""The rule for CIRCULAR_BUFFER, which keeps the latest few inputs by copying them along."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""An LSTM, as two matrix products and one unit's arithmetic for each step."""
+"""The rule for an LSTM. Each time step is two matrix products, and then each unit's arithmetic."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -53,7 +53,7 @@ def lstm(op: Lstm, layer: Request) -> Iterator[Call]:
 
 
 def _by_unit(gates: Sequence[Array]) -> Array:
-    """The rows of the four gates, taking turns."""
+    """Interleaves the rows of the four gates, so that those of one unit are adjacent."""
     return np.stack(gates, axis=1).reshape(-1, *gates[0].shape[1:])
 
 

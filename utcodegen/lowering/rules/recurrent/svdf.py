@@ -53,7 +53,7 @@ def svdf(op: Svdf, layer: Request) -> Iterator[Call]:
 
 
 def _time_filters(node: Node) -> tuple[Array, Array]:
-    """The weights in the state's type, and the bias with the state's zero point folded in."""
+    """Returns the weights in the state's type, and the bias with the state's zero point in it."""
     _, _, time, bias, state = node.inputs
     weights, offsets = contents(time), contents(bias)
     if state.type.dtype == FLOAT32:

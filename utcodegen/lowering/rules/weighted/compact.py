@@ -8,7 +8,7 @@ from utcodegen.lowering.plain_filters import FINISH, element_types, rounding, ta
 from utcodegen.program import Call, CppType, Fields, Read, Spec
 
 _HEADER = "ut/kernels/weighted/compact_conv2d.hpp"
-_OWN_CODE_BYTES = 130  # the row loop and the shapes; the shared function is paid for once
+_OWN_CODE_BYTES = 130  # This is the row loop and the shapes, without the shared function.
 _MAC = Work(loads=1, next_loads=1, multiply_adds=1, alu=2, spills=1.5, from_flash=1) + LOOP_TURN
 _TAP = Work(loads=4, alu=9, branches=1, spills=4)
 _OUTPUT = FINISH + Work(loads=6, alu=10, branches=2)

@@ -13,7 +13,7 @@ from utcodegen.lowering.rules.weighted.compact import compact
 from utcodegen.ops.weighted.conv import Conv2D
 from utcodegen.program import Call, CppType, Fields, Read, Spec, Table, cpp_type
 
-_UNROLLED_BYTES = 96  # of a patch; more would cost flash and save little
+_UNROLLED_BYTES = 96  # Unrolling the gathering of a longer patch would cost flash and save little.
 _RUN, _PIXEL = Work(alu=2), Work(alu=9, branches=1)  # These find the codes that are gathered.
 _STRIP_TILE = MICROKERNEL_CALL + Work(loads=2, alu=45, branches=2)  # also clips it to the image
 
@@ -31,7 +31,7 @@ def convolution(op: Conv2D, layer: Request) -> Iterator[Call]:
 
 
 def via_dense(layer: Request, filters: Filters, rows: int) -> Iterator[Call]:
-    """The input is `rows` patches already, so nothing is gathered."""
+    """Offers the dense kernels, for an input that is `rows` patches already and is read in place."""
     for backend in layer.backends:
         for micro in backend.dense(filters):
             yield layer.call(
@@ -122,7 +122,7 @@ def _via_strips(layer: Request, product: Product, geometry: Geometry) -> Iterato
 
 
 def _border(geometry: Geometry, run: int, crosses_edge: bool) -> dict[str, int]:
-    """The first two parts of the border that `conv2d.hpp` draws."""
+    """Returns the lengths of the first two parts of the border that `conv2d.hpp` draws."""
     if not (crosses_edge and geometry.pads_columns):
         return {"border_lead": 0, "border_kept": 0}
     return {

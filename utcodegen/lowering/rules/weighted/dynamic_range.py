@@ -1,4 +1,4 @@
-"""The input of a dynamic-range layer."""
+"""The rule for quantizing the input of a dynamic-range layer."""
 
 from collections.abc import Iterator
 

@@ -24,9 +24,9 @@ from utcodegen.program import (
 )
 
 _BATCH_AXES = LARGEST_RANK - 2
-_PAIR = 2  # integer tiles are two rows by two channels, or one where sums take two registers
+_PAIR = 2  # An integer tile is two rows by two channels, or by one if the sums have 64 bits.
 _PLAIN_MAC = Work(loads=0.5, next_loads=0.5, multiply_adds=1, alu=1.5, spills=2)
-_WIDENING = Work(loads=1, alu=2, stores=1)  # of one code of the input
+_WIDENING = Work(loads=1, alu=2, stores=1)  # widens one code of the input to 16 bits
 
 
 def matmul(op: MatMul, layer: Request) -> Iterator[Call]:

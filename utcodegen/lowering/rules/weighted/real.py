@@ -1,4 +1,7 @@
-"""Float convolution, depthwise and dense layers, with weights as narrow as loses nothing."""
+"""The rule for float convolution, depthwise and dense layers.
+
+Weights are stored in the narrowest type that holds them exactly.
+"""
 
 from collections.abc import Iterator
 
@@ -13,8 +16,9 @@ from utcodegen.ops.weighted.conv import Conv2D, DepthwiseConv2D
 from utcodegen.ops.weighted.dense import FullyConnected
 from utcodegen.program import Call, CppType, Fields, Method, Read, Spec, Table, cpp_type
 
-_NARROW_ROW = 4  # pixels. Tiles go down shorter rows than this, at the price of a few rows of RAM.
-_FUSED_ROWS = 2  # what a fused layer is asked for at a time, where a row is one pixel
+# Where a row has fewer pixels than this, tiles run down the columns, which costs a few rows of RAM.
+_NARROW_ROW = 4
+_FUSED_ROWS = 2  # A fused layer makes this many rows at a time, where a row is one pixel.
 _SOFT_WIDENING = Work(alu=10)  # turns a float16 weight into a float without an FPU
 
 
@@ -72,7 +76,10 @@ def real_layer(op: Conv2D | DepthwiseConv2D | FullyConnected, layer: Request) ->
 
 
 def _storages(filters: Array, fpu: bool) -> Iterator[tuple[Array, Work]]:
-    """An FPU widens halves almost for nothing, so there they are the only choice."""
+    """Yields each way to store the weights, with the work of widening one of them.
+
+    An FPU widens float16 almost for free, so with one that is the only choice wherever it is exact.
+    """
     with np.errstate(over="ignore"):
         halves = filters.astype(np.float16)
     exact = filters.dtype == FLOAT32 and np.isfinite(halves).all() and (halves == filters).all()
