@@ -31,7 +31,7 @@ def convolution(op: Conv2D, layer: Request) -> Iterator[Call]:
 
 
 def via_dense(layer: Request, filters: Filters, rows: int) -> Iterator[Call]:
-    """Offers the dense kernels, for an input that is `rows` patches already and is read in place."""
+    """Offers the dense kernels, for an input that is `rows` patches already, read in place."""
     for backend in layer.backends:
         for micro in backend.dense(filters):
             yield layer.call(
