@@ -31,7 +31,7 @@ def test_the_readme_builds_the_example_and_its_code_compiles(cli, tmp_path):
     words = shlex.split(blocks("README.md", "sh")[0].partition("bin/utcodegen")[2])
     status, output, _ = cli(*words)
     assert (status, "stack" in output) == (0, True)
-    (use,), (utensor,) = blocks("README.md", "cpp"), blocks("docs/generated-code.md", "cpp")
+    (use,), utensor = blocks("README.md", "cpp"), blocks("docs/generated-code.md", "cpp")[-1]
     (tmp_path / "use.cpp").write_text(
         f"{use}\nfloat f(float* pixels) {{ {utensor} return seven; }}"
     )

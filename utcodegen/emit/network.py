@@ -88,6 +88,7 @@ class PartText:
     """A function that a branch or a loop calls."""
 
     name: str
+    scope: str  # the variable that holds its views
     views: list[ViewText]
     layers: list[LayerText]
 
@@ -107,6 +108,7 @@ class Network:
         self._views: dict[View, ViewText] = {}
         self._families: dict[Isa, Family] = {}
         self._uses: Counter[str] = Counter()
+        self._depth = 0  # how many branches and loops surround the current layer
 
         self._rings = {
             buffer: rows for stage in plan.stages for buffer, rows in stage.rings.items()
@@ -128,6 +130,11 @@ class Network:
         self.views = list(self._views.values())
         self.families = list(self._families.values())
         self.routines = [routine for family in self.families for routine in family.routines]
+
+    @property
+    def _scope(self) -> str:
+        """Names the variable that holds the views. Each depth has its own, to satisfy -Wshadow."""
+        return f"t{self._depth or ''}"
 
     def _count(self, stem: str) -> int:
         self._uses[stem] += 1
@@ -173,9 +180,11 @@ class Network:
         plan, start = call.plans[number], self._offsets[call.scratch[0].buffer]
         self._offsets |= {buffer: start + offset for buffer, offset in plan.offsets.items()}
         outer_views, self._views = self._views, {}
-        layers = [self._layer(inner) for inner in plan.program.calls]
+        self._depth += 1
+        scope, layers = self._scope, [self._layer(inner) for inner in plan.program.calls]
+        self._depth -= 1
         views, self._views = list(self._views.values()), outer_views
-        self.parts.append(PartText(f"{call.name}_{call.part_names[number]}", views, layers))
+        self.parts.append(PartText(f"{call.name}_{call.part_names[number]}", scope, views, layers))
         return self.parts[-1]
 
     def _argument(self, argument: Argument, header: str = "") -> str:
@@ -235,7 +244,7 @@ class Network:
         return members
 
     def _view(self, view: View) -> str:
-        """Adds the view to the model's TensorViews, which the network calls `t`."""
+        """Adds the view to the model's TensorViews, and returns how the network refers to it."""
         if view not in self._views:
             buffer, element = view.buffer, cpp_type(view.dtype)
             earlier = self._count(buffer.name)
@@ -256,4 +265,4 @@ class Network:
                 self._headers.add("ut/ring.hpp")
                 kind = f"Ring<ut::{kind}, {self._rings[buffer]}>"
             self._views[view] = ViewText(name, kind, address)
-        return f"t.{self._views[view].name}"
+        return f"{self._scope}.{self._views[view].name}"
