@@ -158,3 +158,12 @@ def test_the_example_runs_as_its_page_says(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples/digits", tmp_path / "digits"))
     for line in blocks("examples/digits/README.md", "sh")[0].splitlines():
         assert cli(*shlex.split(line)[1:])[0] == 0
+
+
+@pytest.mark.parametrize("name", ["architecture", "adding-operators", "adding-instruction-sets"])
+def test_the_files_that_contributors_are_sent_to_exist(name):
+    paths = re.findall(r"`(\w+/[\w/.]*)`", page(f"docs/{name}.md"))
+    found = [
+        p for p in paths if "acme" in p or (ROOT / p).exists() or (ROOT / "utcodegen" / p).exists()
+    ]
+    assert found == paths != []

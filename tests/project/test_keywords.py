@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 import wave
 
 import numpy as np
@@ -45,3 +47,16 @@ def test_the_keyword_example_scores_a_wav_file_as_tflite_micro_does(tmp_path):
     assert [int(n) - 128 for n in re.findall(r"(\d+)/256", printed)] == scores.ravel().tolist()
     assert (scores > -128).sum() > 1
     assert f"heard: {('silence', 'unknown', 'yes', 'no')[scores.argmax()]}\n" in printed
+
+
+def test_the_clip_script_replaces_only_its_own_header(tmp_path):
+    with wave.open(str(tmp_path / "a.wav"), "wb") as file:
+        file.setparams((1, 2, 16000, 0, "NONE", ""))
+        file.writeframes(hiss_and_hum().tobytes())
+    (tmp_path / "mine.hpp").write_text("mine")
+    script = [sys.executable, needs.ROOT / "examples/keywords/wav_to_clip.py", "a.wav"]
+    runs = (
+        subprocess.run([*script, name], cwd=tmp_path) for name in ("b.hpp", "b.hpp", "mine.hpp")
+    )
+    assert [run.returncode for run in runs] == [0, 0, 2]
+    assert (tmp_path / "mine.hpp").read_text() == "mine"
