@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import struct
 from dataclasses import replace
 
 import flatbuffers
@@ -101,6 +102,15 @@ def test_fields_that_are_written_with_their_defaults_change_nothing(net, tmp_pat
     model.subgraphs[0].operators[0].debugMetadataIndex = 3
     path, x = saved(model, tmp_path / "m.tflite", builder), np.ones((1, 1, 8), np.float32)
     np.testing.assert_allclose(utcodegen.run(path, [x], on="reference")[0], 8, rtol=1e-6)
+
+
+def test_a_list_of_fields_that_ends_within_one_is_damage(net, tmp_path):
+    path = net.save(tmp_path / "m.tflite")
+    content = bytearray(path.read_bytes())
+    (root,) = struct.unpack_from("<I", content)
+    content[root - struct.unpack_from("<i", content, root)[0]] -= 1  # the size of its vtable
+    path.write_bytes(content)
+    assert "damaged" in refusal(path)
 
 
 def test_the_options_of_another_operator_are_refused(net, tmp_path):

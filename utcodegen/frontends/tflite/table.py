@@ -53,8 +53,10 @@ class Table:
         self._raw = raw = flatbuffers.Table(content, position)
         # The vtable has each field's distance from the table's start, or 0 if the field is absent.
         vtable = position - raw.Get(SOffsetTFlags, position)
-        count = (raw.Get(VOffsetTFlags, vtable) - _VTABLE_HEADER) // VOffsetTFlags.bytewidth
-        count = min(max(count, 0), _MOST_FIELDS)
+        size = raw.Get(VOffsetTFlags, vtable) - _VTABLE_HEADER
+        if size < 0 or size % VOffsetTFlags.bytewidth:
+            raise ValueError("a vtable does not hold a whole number of fields")
+        count = min(size // VOffsetTFlags.bytewidth, _MOST_FIELDS)
         self._offsets = np.frombuffer(content, "<u2", count, vtable + _VTABLE_HEADER).tolist()
 
     def has(self, field: str) -> bool:
