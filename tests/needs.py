@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from utcodegen.runners import find_emulator
+from utcodegen.targets import bare_cores
 from utcodegen.toolchains import compilers
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,6 +45,10 @@ def arm_compiler(name, core):
     if name == "gcc":
         return present(compilers.gcc_for_arm(core), "arm-none-eabi-gcc with newlib")
     return present(compilers.zig_for_arm(core), "the ziglang package")
+
+
+def emulator(core):
+    return present(find_emulator(bare_cores()[core]), f"an emulator for {core}")
 
 
 def host_compiler(name):

@@ -84,7 +84,8 @@ def test_a_link_of_the_users_own_is_sealed_on_its_way(builds, flash, drive, tmp_
 
 def test_an_image_that_changed_after_its_link_is_not_written(builds, flash, drive, tmp_path):
     elf = builds / "old/firmware.elf"
-    (changed := tmp_path / "changed.elf").write_bytes(elf.read_bytes().replace(b"FAULT", b"fault"))
+    code = (builds / "old/firmware.bin").read_bytes()[256:288]
+    (changed := tmp_path / "changed.elf").write_bytes(elf.read_bytes().replace(code, code[::-1]))
     status, said = flash(builds / "old", elf, "--firmware", changed)
     assert (status, "changed or damaged" in said) == (2, True)
     assert not (drive / "firmware.bin").exists()

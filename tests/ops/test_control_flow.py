@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import utcodegen
-from tests import running
+from tests import needs, running
 from tests.applications import run_application
 from tests.cases import control, sweep
 from tests.cases.control import CODING, add, apply, assign, function, handle, loop, mix, read
@@ -47,6 +47,7 @@ def test_with_the_memory_options(name, options, tmp_path):
 
 @pytest.mark.parametrize("core", ["cortex-m4", "cortex-m55"])
 def test_a_loop_is_profiled_as_one_layer(core, tmp_path):
+    needs.emulator(core)
     net = Net()
     x = net.input((1, 32), *CODING)
     for count in 2, 20:

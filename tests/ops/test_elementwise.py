@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import utcodegen
-from tests import running
+from tests import needs, running
 from tests.cases import curves
 from tests.cases.elementwise import apply, chains, coding, source
 from tests.cases.net import NONE, RELU, Net
@@ -32,6 +32,7 @@ def test_curves_on_every_code(name, tmp_path):
 
 @pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m4", "cortex-m55"])
 def test_sums_and_products_on_every_pair(core, tmp_path):
+    needs.emulator(core)
     net, codes = Net(2), np.arange(-128, 128, dtype=np.int8)
     a, b = net.input((256, 256), 0.25, 3), net.input((256,), 0.25, -128)
     for name, activation in ("ADD", RELU), ("SUB", NONE), ("MUL", NONE):

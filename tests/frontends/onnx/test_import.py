@@ -139,7 +139,7 @@ def test_the_commands(cli, tmp_path):
         cli("build", path, "--board", "cortex-m4", "--out", tmp_path / "out", "--no-verify")[0] == 0
     )
     status, output, _ = cli("profile", path, "--board", "cortex-m4")
-    assert status == 0 and "Conv" in output and "dsp" in output
+    assert status == 0 and "Conv" in output and "(DSP)" in output
 
 
 def test_every_unsupported_node_is_listed_at_once(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import utcodegen
-from tests import running
+from tests import needs, running
 from tests.cases import sweep
 from tests.frontends.onnx.builder import Builder, onnx_runtime
 from tests.running import CORES, seed_of
@@ -81,6 +81,8 @@ def test_the_tuned_kernels_round_once(core, request, tmp_path):
 )
 def test_halves_round_as_in_onnx_runtime(on, options, tmp_path):
     """With scales that are powers of two, float32 is exact and halves are common."""
+    if "board" in options:
+        needs.emulator(options["board"])
     net = Builder()
 
     def weights(*shape):
