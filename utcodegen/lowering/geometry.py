@@ -79,6 +79,15 @@ class Geometry:
         return self.across.leaves(self.in_w)
 
     @property
+    def inner_rows(self) -> int:
+        """How many output rows of an image have windows that touch no padding above or below."""
+        return _inner_positions(self.down, self.in_h)
+
+    @property
+    def inner_columns(self) -> int:
+        return _inner_positions(self.across, self.in_w)
+
+    @property
     def is_pointwise(self) -> bool:
         return self.down == self.across == Slide()
 
@@ -112,3 +121,9 @@ class Geometry:
             "pad_top": self.down.before,
             "pad_left": self.across.before,
         }
+
+
+def _inner_positions(slide: Slide, length: int) -> int:
+    first = -(-slide.before // slide.stride)
+    end = (length + slide.before - slide.extent) // slide.stride + 1
+    return max(min(end, slide.positions(length)) - max(first, 0), 0)

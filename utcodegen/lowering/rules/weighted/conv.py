@@ -15,6 +15,7 @@ from utcodegen.program import Call, CppType, Fields, Read, Spec, Table, cpp_type
 
 _UNROLLED_BYTES = 96  # Unrolling the gathering of a longer patch would cost flash and save little.
 _RUN, _PIXEL = Work(alu=2), Work(alu=9, branches=1)  # These find the codes that are gathered.
+_EDGE_RUN = Work(loads=2, alu=11, branches=2, spills=6)  # checks a run of a patch that has padding
 _STRIP_TILE = MICROKERNEL_CALL + Work(loads=2, alu=45, branches=2)  # also clips it to the image
 
 
@@ -65,6 +66,8 @@ def via_gemm(layer: Request, filters: Filters, geometry: Geometry) -> Iterator[C
     code = cpp_type(filters.dtype)
     pieces = geometry.pixels if geometry.is_pointwise and groups == 1 else None
     read = Read(layer.input(0, geometry.input_shape), geometry.rows, pieces)
+    inner_share = geometry.inner_rows * geometry.inner_columns / (geometry.out_h * geometry.out_w)
+    run_work = _RUN + (1 - inner_share) * _EDGE_RUN
 
     for backend in layer.backends:
         yield from backend.convolutions(layer, filters, geometry)
@@ -81,7 +84,7 @@ def via_gemm(layer: Request, filters: Filters, geometry: Geometry) -> Iterator[C
                 patch_bytes=gemm.tile_bytes,
                 **border,
             )
-            overhead = _PIXEL + product.runs * _RUN + MICROKERNEL_CALL / gemm.tile
+            overhead = _PIXEL + runs * run_work + MICROKERNEL_CALL / gemm.tile
             yield layer.call(
                 gemm.micro.method("matrix multiply"),
                 CppType(

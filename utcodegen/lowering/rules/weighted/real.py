@@ -90,10 +90,8 @@ def _storages(filters: Array, fpu: bool) -> Iterator[tuple[Array, Work]]:
 
 
 def _tiled_share(geometry: Geometry, pixels: int, down: bool) -> float:
-    slide, length = (geometry.down, geometry.in_h) if down else (geometry.across, geometry.in_w)
-    starts = np.arange(slide.positions(length)) * slide.stride - slide.before
-    inside = int(np.sum((starts >= 0) & (starts + slide.extent <= length)))
-    return inside // pixels * pixels / len(starts)
+    inner = geometry.inner_rows if down else geometry.inner_columns
+    return inner // pixels * pixels / (geometry.out_h if down else geometry.out_w)
 
 
 RULES = dict.fromkeys((Conv2D, DepthwiseConv2D, FullyConnected), real_layer)
