@@ -25,9 +25,11 @@ def convolution(op: Conv2D, layer: Request) -> Iterator[Call]:
     yield from via_gemm(layer, filters, geometry)
     sees_whole_image = filters.depth == geometry.in_h * geometry.in_w * geometry.in_c
     unpadded = not (geometry.pads_rows or geometry.pads_columns)
+    # The dense driver takes each pixel as a row, so it cannot fuse with layers that see image rows.
+    loses_rows = layer.tall_signals and geometry.out_w > 1
     if sees_whole_image and unpadded and filters.depth == geometry.taps * geometry.in_c:
         yield from via_dense(layer, filters, geometry.batch)
-    elif geometry.is_pointwise and filters.depth == geometry.in_c:
+    elif geometry.is_pointwise and filters.depth == geometry.in_c and not loses_rows:
         yield from via_dense(layer, filters, geometry.pixels)
 
 
