@@ -54,7 +54,7 @@ def test_each_tuned_layer_of_a_usual_network(core, tmp_path):
 
 
 @pytest.mark.parametrize("core", running.CORES)
-@pytest.mark.parametrize("name", ["depthwise", "dense"])
+@pytest.mark.parametrize("name", ["conv", "depthwise", "dense"])
 def test_tuned_kernels_on_odd_shapes(core, name, tmp_path):
     pairs = estimates_and_counts(sweep(name, 1), tmp_path, board=core)
     assert_within(1.25, by_kernel(pair for pair in pairs if pair[0].method.backend != PLAIN_CPP))

@@ -11,12 +11,13 @@ from utcodegen.cost import LOOP_TURN, Work
 from utcodegen.ir import TensorType
 from utcodegen.lowering.functors import Functor, lookup, step
 from utcodegen.lowering.layer import Layer, as_rows, row_axis
-from utcodegen.lowering.loop_nest import Axis, nest, steps
+from utcodegen.lowering.loop_nest import Axis, merged, nest, steps
 from utcodegen.lowering.rule import Request, Rule
 from utcodegen.ops.elementwise import BYTES, every_byte, tabulate
 from utcodegen.program import Call, CppType, Read, RowAccess, cpp_type
 
 _BINARY_HEADER = "ut/kernels/binary.hpp"
+_RUN = LOOP_TURN + Work(alu=4)  # moves the pointers on to the next run of the innermost loop
 _TURN_BYTES = 300  # A loop is unrolled until one turn has about this much code.
 
 
@@ -25,7 +26,7 @@ def unary_calls(layer: Layer, method: str, functor: Functor, index: int = 0) -> 
     reads = (Read(layer.input(index, as_rows(out.shape)), pieces=out.size),)
     for unroll in _unrollings(functor, reads, most=4):
         kernel = CppType("ut::Unary", "ut/kernels/unary.hpp", (functor.type, unroll))
-        yield _call(layer, method, kernel, functor, reads, unroll)
+        yield _call(layer, method, kernel, functor, reads, unroll, run=out.size)
 
 
 def binary_calls(
@@ -37,12 +38,14 @@ def binary_calls(
     second input.
     """
     reads, axes = broadcast(layer)
-    loops = nest(Axis(a.length, a.step_a, b.step_a) for a, b in zip(*axes, strict=True))
+    loops = merged(Axis(a.length, a.step_a, b.step_a) for a, b in zip(*axes, strict=True))
+    run = loops[-1].length if loops else 1
     for unroll in _unrollings(functor, reads, most=8):
-        kernel = CppType("ut::Binary", _BINARY_HEADER, (functor.type, loops, unroll))
+        kernel = CppType("ut::Binary", _BINARY_HEADER, (functor.type, nest(loops), unroll))
         if domain:
             kernel = CppType("ut::Checked", _BINARY_HEADER, (kernel, domain))
-        yield replace(_call(layer, method, kernel, functor, reads, unroll), can_fail=bool(domain))
+        call = _call(layer, method, kernel, functor, reads, unroll, run)
+        yield replace(call, can_fail=bool(domain))
 
 
 def broadcast(layer: Layer) -> tuple[tuple[Read, ...], list[list[Axis]]]:
@@ -117,7 +120,9 @@ def _call(
     functor: Functor,
     reads: tuple[Read, ...],
     unroll: int,
+    run: int,
 ) -> Call:
+    """Makes one offer. Its innermost loop covers `run` elements."""
     (out,) = layer.node.output_types
     accesses = Work(loads=len(reads), stores=1, alu=1)
     return layer.call(
@@ -126,6 +131,6 @@ def _call(
         functor.params,
         reads,
         as_rows(out.shape),
-        work=out.size * (functor.work + accesses + LOOP_TURN / unroll),
+        work=out.size * (functor.work + accesses + LOOP_TURN / unroll + _RUN / max(run, 1)),
         code_bytes=40 + unroll * _element_bytes(functor, reads),
     )

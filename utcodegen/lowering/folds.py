@@ -20,7 +20,7 @@ from utcodegen.ops.reduce import Extreme, ExtremePosition, Mean, Product, Reduce
 from utcodegen.program import Argument, CppType, Fields, cpp_type
 
 _L2_HEADER = "ut/kernels/l2_norm.hpp"
-_HALFWORD_TERMS = 256  # The sum of this many int8 still fits in 16 bits.
+HALFWORD_TERMS = 256  # The sum of this many int8 still fits in 16 bits.
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _wrapping(x: TensorType) -> np.dtype[Any]:
 
 
 def summing(x: TensorType, count: int, finish: Part | None = None) -> Folding:
-    if x.dtype == INT8 and count <= _HALFWORD_TERMS:
+    if x.dtype == INT8 and count <= HALFWORD_TERMS:
         return Folding(_part("ShortSum"), finish or _same(x), INT32)
     return Folding(_part("Sum", cpp_type(_wrapping(x))), finish or _same(x), _wrapping(x))
 
