@@ -134,7 +134,7 @@ def test_ram_across_the_bus_boundary_gets_no_unaligned_access(classifier, tmp_pa
     report = utcodegen.compile(classifier, tmp_path / "out", board=board)
     readelf = needs.program("arm-none-eabi-readelf")
     symbols = running.output_of(readelf, "-sW", tmp_path / "out/firmware.elf")
-    assert report.checks[-1].passed and "net_ut_m0" in symbols and "net_ut_dsp" not in symbols
+    assert report.checks[-1].passed and "net_ut_armv6m" in symbols and "net_ut_dsp" not in symbols
 
 
 def test_the_teensy_4s_code_counts_against_its_ram(tmp_path):
