@@ -41,8 +41,10 @@ def float_model(folder):
 
 
 def tiny_model(folder):
+    """Its second layer is just large enough to get an assembly kernel on every core."""
     net = Net()
-    weighted.dense(net, weighted.dense(net, net.input((1, 1)), 16, style="usual"), 1, style="usual")
+    x = weighted.dense(net, net.input((1, 1)), 16, style="usual")
+    weighted.dense(net, x, 16, style="usual")
     return net.save(folder / "tiny.tflite")
 
 

@@ -26,7 +26,7 @@ def test_compiled_code_keeps_infinities(core, tmp_path):
 
 @pytest.mark.parametrize("on", ["reference", "host"])
 def test_attention_can_find_and_clear_a_fully_masked_row(on, tmp_path):
-    from tests.onnx_models.builder import Builder
+    from tests.frontends.onnx.builder import Builder
 
     net = Builder(opset=17)
     masked = net.Add(net.input(2, 2), np.float32([[-INF, -INF], [0, -INF]]))
@@ -38,7 +38,7 @@ def test_attention_can_find_and_clear_a_fully_masked_row(on, tmp_path):
 
 @pytest.mark.parametrize("on", ["reference", "host"])
 def test_onnx_pools_pads_and_clamps_keep_infinities(on, tmp_path):
-    from tests.onnx_models.builder import Builder
+    from tests.frontends.onnx.builder import Builder
 
     net = Builder(opset=17)
     x = net.input(1, 5, 4)
