@@ -104,6 +104,7 @@ def complaint(build, compiler, core, flags=""):
         ("cortex-m0", "gcc", "cortex-m0", "-ffixed-r9 -Wa,-a=/dev/null", "-ffixed-r9", "portable"),
         ("cortex-m4", "gcc", "cortex-m4", "-Os -ffixed-r10", "-ffixed-r10", "portable"),
         ("cortex-m4", "gcc", "cortex-m4", "-fpic -msingle-pic-base", "-msingle-pic", "portable"),
+        ("cortex-m0", "gcc", "cortex-m0", "-Os -fpic -msingle-pic-base", "-msingle", "portable"),
         ("cortex-m4", "clang", "cortex-m4", "-frwpi", "-frwpi", "--kernels portable"),
         ("cortex-m4", "clang", "cortex-m4", "-mcpu=cortex_m4+reserve_r9", "-ffixed-r9", "portable"),
     ],
