@@ -44,6 +44,21 @@ def test_sums_and_products_on_every_pair(core, tmp_path):
     assert_equals_oracle("tflm", path, inputs, on="emulator", board=core)
 
 
+@pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m55"])
+def test_a_constant_addend_keeps_only_its_own_offsets(core, tmp_path):
+    needs.emulator(core)
+    net = Net(2)
+    x = net.input((256, 200), 0.2371, 3)
+    for distinct in 6, 200:
+        codes = np.resize(net.random.permutation(np.arange(-128, 128))[:distinct], 200)
+        apply(net, "ADD", x, net.constant(codes.astype(np.int8), 0.1913, -7), out=(0.4137, 1))
+    path = net.save(tmp_path / "m.tflite")
+    calls = running.compiled(path, board=core).plan.program.calls
+    assert sorted(call.table_bytes for call in calls) == [4 * 6, 4 * 200]
+    inputs = [np.repeat(np.arange(-128, 128, dtype=np.int8), 200).reshape(1, 256, 200)]
+    assert_equals_oracle("tflm", path, inputs, on="emulator", board=core)
+
+
 def test_functions_of_one_byte_become_one_table(tmp_path):
     net = Net()
     chains(net)

@@ -1,13 +1,14 @@
 """Arithmetic on two inputs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from utcodegen.cost import Work
 from utcodegen.fixed import Activation, Requant
-from utcodegen.ir import FLOAT32, INT8, INT16, Tensor, TensorType, Types
+from utcodegen.ir import FLOAT32, INT8, INT16, UINT8, Array, Tensor, TensorType, Types, Value
 from utcodegen.lowering.elementwise import binary_calls, or_table
 from utcodegen.lowering.functors import (
     IDENTITY,
@@ -105,12 +106,27 @@ def _fitted_sums(op: Add | Sub, layer: Request, requant: Requant) -> Iterator[Ca
     if fit := fit_sum(codes, op.sums(Tensor(a, codes[:, None]), Tensor(b, codes)), requant):
         spec = Spec.of("Sum", shift=fit.shift, low=requant.low, high=requant.high)
         work = Work(next_loads=1, multiply_adds=1, alu=1, spills=4, from_flash=4)
+        layer, offsets = _with_only_used_offsets(layer, fit.offsets)
         functor = step(
-            "coded", "FittedSum", spec, work=work, offsets=Table(fit.offsets), slope=fit.slope
+            "coded", "FittedSum", spec, work=work, offsets=Table(offsets), slope=fit.slope
         )
         yield from binary_calls(layer, "fitted sum", functor)
         for backend in layer.backends:
             yield from backend.fitted_sums(layer, functor, spec)
+
+
+def _with_only_used_offsets(layer: Request, offsets: Array) -> tuple[Request, Array]:
+    """Leaves out the offsets for codes that a constant second input does not hold.
+
+    The constant is then stored as indices into the shorter table. For a bias of six values, that
+    table has at most 24 bytes in place of 1,024.
+    """
+    a, b = layer.node.inputs
+    if b.data is None:
+        return layer, offsets
+    used, indices = np.unique(b.data.view(UINT8), return_inverse=True)
+    indexing = Value(b.name, b.type, indices.astype(UINT8).view(INT8).reshape(b.data.shape))
+    return replace(layer, node=replace(layer.node, inputs=(a, indexing))), offsets[used]
 
 
 def _product_span(op: Mul, types: Types) -> Span:
