@@ -15,7 +15,7 @@ from utcodegen.errors import InputError, ModelError
 from utcodegen.export.tflite.encode import encode
 from utcodegen.export.tflite.exporter import can_write, export_model
 from utcodegen.frontends.c_array import C_SUFFIXES
-from utcodegen.frontends.tflite.records import ModelRecord
+from utcodegen.frontends.tflite.records import QUANTIZED_MARK, ModelRecord
 from utcodegen.ir import FLOAT32, Array, Graph, Node, Origin, RunError
 from utcodegen.ops.convert import Dequantize, Quantize
 from utcodegen.options import Activations, Counting, Method, Weights, require_choice
@@ -27,7 +27,6 @@ from utcodegen.support.text import printable
 
 _FEW_SAMPLES = 20
 # The description that is written into the file. The SVDF reader looks for it too.
-_MARK = "Quantized by utcodegen"
 _MOST_MEASURED = 32
 _WORST_NAMED = 3
 _POOR_DB = 10
@@ -98,7 +97,7 @@ def quantize(
         fidelity = quantizer.measure(graph, conversion, found.relevant, feed("Measuring", measured))
     except RunError as error:
         raise InputError(f"the model has no result. {error}; check the samples") from None
-    content = encode(_records(conversion.graph), _MARK)
+    content = encode(_records(conversion.graph), QUANTIZED_MARK)
     require_replaceable(target, _is_ours, force)  # again, since calibrating takes a while
     save(target, content)
     layers = tuple(_layers(conversion, fidelity))
@@ -125,7 +124,7 @@ def quantize(
 
 
 def _is_ours(path: Path) -> bool:
-    return _MARK.encode() in path.read_bytes()
+    return QUANTIZED_MARK.encode() in path.read_bytes()
 
 
 def _records(graph: Graph) -> ModelRecord:

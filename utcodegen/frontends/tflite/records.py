@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 Option = int | float | str | bytes | tuple[int, ...] | tuple[float, ...]
 
 ABSENT = -1  # in place of an optional tensor's index
+QUANTIZED_MARK = "Quantized by utcodegen"  # the description of a file from `quantize`
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from utcodegen.fixed import Activation
 from utcodegen.frontends.shapes import require_usable_shape
 from utcodegen.frontends.tflite.readers.scales import rescaled
 from utcodegen.frontends.tflite.reading import Operator, Reader, Reading
+from utcodegen.frontends.tflite.records import QUANTIZED_MARK
 from utcodegen.ir import FLOAT32, INT16, INT32, Value, require
 from utcodegen.ops.convert import needs_rescaling
 from utcodegen.ops.layout import Reshape
@@ -17,7 +18,6 @@ from utcodegen.ops.recurrent.lstm import Lstm
 from utcodegen.ops.recurrent.svdf import Svdf
 
 _TANH = 4
-_QUANTIZED_MARK = "Quantized by utcodegen"  # the description that `quantize` gives its files
 _LSTM_VARIANTS = {
     "peepholes": range(9, 12),
     "a projection": range(16, 18),
@@ -70,7 +70,7 @@ def _svdf(source: Operator) -> Reading:
         bias = source.constant(np.zeros(units, FLOAT32 if is_float else INT32))
     # LiteRT requires RELU on an integer SVDF and TFLite Micro ignores it, so `quantize` 0.1.0 wrote
     # it on every layer. In such a file, only the output's range clamps the result.
-    is_nominal = not is_float and source.scope.context.model.description == _QUANTIZED_MARK
+    is_nominal = not is_float and source.scope.context.model.description == QUANTIZED_MARK
     op = Svdf(rank, Activation.NONE if is_nominal else source.activation())
     return op, (x, features, time, bias, source.input(4))
 
