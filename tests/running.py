@@ -15,7 +15,7 @@ from utcodegen.report.data import Verification
 from utcodegen.runners import EmulatorRunner, HostRunner, find_emulator
 from utcodegen.samples import made_up_samples
 from utcodegen.verification.comparison import first_mismatch
-from utcodegen.verification.execution import compare, execute
+from utcodegen.verification.execution import compare, reference_results, results_of
 
 # One core for each instruction set.
 CORES = ("cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55")
@@ -36,6 +36,14 @@ def output_of(*command, **options):
 
 def compiled(path, name="model", **options):
     return compile_model(load(path), Settings(**options), Name(name))
+
+
+def execute(build, runner, samples, trace):
+    return list(results_of(build, runner, samples, trace))
+
+
+def reference_outputs(graph, samples):
+    return list(reference_results(graph, samples))
 
 
 def samples_for(graph):

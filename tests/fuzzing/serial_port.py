@@ -17,9 +17,10 @@ from tests import needs, running
 from tests.cases import simple
 from tests.cases.net import Net
 from tests.fuzzing.target import Target, scratch
+from tests.running import execute
 from utcodegen.runners import link
 from utcodegen.runners.device import DeviceRunner, greet
-from utcodegen.verification.execution import compare, execute, harness_input
+from utcodegen.verification.execution import compare, harness_input
 from utcodegen.verification.profiling import time_layers
 
 GREETING = b"G" + struct.pack("<5I", 1, 99, 10**6, 10**8, 1) + b"net mps2_an386 0a"

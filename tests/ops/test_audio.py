@@ -10,8 +10,7 @@ from tests import running
 from tests.cases import audio, sweep
 from tests.cases.net import Net
 from tests.cases.wrapping import trusted_outputs
-from tests.running import seed_of
-from utcodegen.verification.execution import execute, reference_outputs
+from tests.running import execute, reference_outputs, seed_of
 
 
 def any_magnitude(kind, random):

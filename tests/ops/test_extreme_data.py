@@ -11,10 +11,11 @@ from tests.cases.elementwise import apply
 from tests.cases.movement import another, layer
 from tests.cases.net import Net
 from tests.fuzzing.originals import excerpt
+from tests.running import reference_outputs
 from utcodegen.export.tflite.encode import encode
 from utcodegen.runners import HostRunner
 from utcodegen.runners.files import INPUTS
-from utcodegen.verification.execution import compare, harness_input, reference_outputs
+from utcodegen.verification.execution import compare, harness_input
 
 
 def indexed(net):

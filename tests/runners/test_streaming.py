@@ -147,4 +147,4 @@ def test_a_hang_is_stopped(where, tmp_path):
             runner = running.emulated(build, workspace, emulator=where)
         samples = running.samples_for(build.graph)
         with pytest.raises(utcodegen.ToolError, match="made no progress"):
-            execution.execute(build, replace(runner, patience=0.3), samples, trace=False)
+            running.execute(build, replace(runner, patience=0.3), samples, trace=False)

@@ -12,11 +12,11 @@ from tests import needs
 from tests.cases.net import SAME, Net
 from tests.cases.products import transpose_conv
 from tests.cases.weighted import Kinds
+from tests.running import reference_outputs
 from utcodegen import reference
 from utcodegen.ops.weighted.conv import Conv2D
 from utcodegen.report.results import cross_check_text
 from utcodegen.samples import as_samples, made_up_samples
-from utcodegen.verification.execution import reference_outputs
 from utcodegen.verification.peers import cross_check, require_peer
 
 

@@ -130,12 +130,3 @@ def as_rows(shape: Shape) -> Shape:
 def output_fields(requant: Requant) -> Fields:
     """Returns the initializer of a `ut::OutputRange`."""
     return Fields(zero_point=requant.zero_point, low=requant.low, high=requant.high)
-
-
-def requant_fields(requant: Requant) -> Fields:
-    """Returns the initializer of a `ut::Requant`."""
-    return Fields(
-        multiplier=requant.multiplier.item(),
-        shift=requant.shift.item(),
-        output=output_fields(requant),
-    )

@@ -57,11 +57,6 @@ def require_valid_scales(tensor: TensorType, role: str) -> None:
     )
 
 
-def require_int8(x: TensorType, out: TensorType) -> None:
-    require_type(x, "input", INT8)
-    require_type(out, "output", INT8)
-
-
 def require_one_type(x: TensorType, out: TensorType, *dtypes: np.dtype[Any]) -> None:
     require_type(x, "input", *dtypes)
     require_type(out, "output", x.dtype)

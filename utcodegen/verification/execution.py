@@ -64,10 +64,6 @@ def _harness_pieces(compiled: Compiled, samples: Samples) -> Iterator[bytes]:
     yield from (x.tobytes() for sample in samples for x in sample[first:] + sample[:first])
 
 
-def execute(compiled: Compiled, runner: Runner, samples: Samples, trace: bool) -> list[Result]:
-    return list(results_of(compiled, runner, samples, trace))
-
-
 def results_of(
     compiled: Compiled,
     runner: Runner,
@@ -144,10 +140,6 @@ class _Stream:
 
 def _as_array(content: bytes, value: Value) -> Array:
     return np.frombuffer(content, value.type.dtype).reshape(value.type.shape)
-
-
-def reference_outputs(graph: Graph, samples: Samples) -> list[list[Array]]:
-    return list(reference_results(graph, samples))
 
 
 def reference_results(

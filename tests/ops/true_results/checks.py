@@ -4,8 +4,8 @@ import numpy as np
 
 import utcodegen
 from tests import needs, running
+from tests.running import execute, reference_outputs
 from utcodegen.runners import HostRunner
-from utcodegen.verification.execution import execute, reference_outputs
 
 
 def real(net, tensor, codes=None):
